@@ -1,0 +1,13 @@
+from . import datasets as datasets
+from .data.dataset import Dataset as Dataset
+from .errors import InputError as InputError
+from .findings import Finding as Finding
+from .findings import Verdict as Verdict
+from .problems.activations import Identity as Identity
+from .problems.activations import Logistic as Logistic
+from .problems.activations import Tanh as Tanh
+from .problems.models import FeedForward as FeedForward
+from .problems.models import RecurrentNeuron as RecurrentNeuron
+from .problems.penalties import L2 as L2
+from .training.methods import Batch as Batch
+from .training.methods import Online as Online

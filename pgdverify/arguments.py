@@ -1,0 +1,63 @@
+"""Checks that turn what a caller passed into plain numbers and float64 arrays."""
+
+import math
+import numbers
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pgdverify.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def real_array(name: str, value: ArrayLike) -> Floats:
+    """A private, read-only, C-ordered float64 copy of `value`."""
+    if np.ma.is_masked(value):
+        raise InputError(f"{name} has masked entries; remove or fill them")
+    try:
+        given = np.asarray(value)
+        if given.dtype.kind not in "biufO":
+            raise TypeError(f"got {given.dtype.name}")
+        array = np.array(given, dtype=np.float64, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"{name} must be a rectangular array of real numbers ({error})") from None
+    array.flags.writeable = False
+    return array
+
+
+def finite_array(name: str, value: ArrayLike) -> Floats:
+    """Like `real_array`, and NaN and infinities are refused."""
+    array = real_array(name, value)
+    if not np.isfinite(array).all():
+        index = tuple(np.argwhere(~np.isfinite(array))[0].tolist())
+        place = f"{name}{list(index)}" if index else name
+        raise InputError(f"{place} is {array[index]}; remove it or replace it with a finite number")
+    return array
+
+
+def non_negative(name: str, value: float) -> float:
+    number = _finite_number(name, value)
+    if number < 0:
+        raise InputError(f"{name} is {number:g}; use 0 or a positive number")
+    return number
+
+
+def positive(name: str, value: float) -> float:
+    number = _finite_number(name, value)
+    if number <= 0:
+        raise InputError(f"{name} is {number:g}; use a number above 0")
+    return number
+
+
+def whole_number(name: str, value: int, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, numbers.Integral) or value < least:
+        raise InputError(f"{name} is {value!r}; use a whole number, {least} or more")
+    return int(value)
+
+
+def _finite_number(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
+        raise InputError(f"{name} is {value!r}; use one finite number")
+    return float(value)

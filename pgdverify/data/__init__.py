@@ -1,0 +1,1 @@
+"""Samples: arrays, files and the papers' data sets."""

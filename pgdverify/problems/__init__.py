@@ -1,0 +1,1 @@
+"""Error functions: models, activations, penalties and their combination with data."""

@@ -1,0 +1,85 @@
+"""The two papers' networks. The bias is one more input, fixed at +1, and comes last."""
+
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify.arguments import whole_number
+from pgdverify.errors import InputError
+from pgdverify.problems.activations import Activation, Logistic
+
+
+@dataclass(frozen=True)
+class RecurrentNeuron:
+    """ζ^j = g(w₀ζ^{j−1} + w·ξ^j) from ζ⁰ = 0. Weight order: feedback, inputs, bias."""
+
+    activation: Activation = field(default_factory=Logistic)
+    bias: bool = True
+
+    def __post_init__(self) -> None:
+        _require_activation("activation", self.activation)
+        _require_flag(self.bias)
+
+    @property
+    def output_activation(self) -> Activation:
+        return self.activation
+
+    def size(self, inputs: int) -> int:
+        return 1 + inputs + self.bias
+
+    def bias_mask(self, inputs: int) -> NDArray[np.bool_]:
+        mask = np.zeros(self.size(inputs), dtype=bool)
+        mask[-1] = self.bias
+        return mask
+
+    def describe(self, inputs: int) -> str:
+        return f"recurrent neuron with {inputs} input{'s' * (inputs != 1)}"
+
+
+@dataclass(frozen=True)
+class FeedForward:
+    """A p-q-1 network with q = `hidden`. `output=None` uses `activation` in both layers.
+
+    Weight order: output weights, output bias; then each hidden unit's input weights and bias.
+    """
+
+    hidden: int = 3
+    activation: Activation = field(default_factory=Logistic)
+    output: Activation | None = None
+    bias: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "hidden", whole_number("hidden", self.hidden, least=1))
+        _require_activation("activation", self.activation)
+        _require_activation("output", self.output_activation)
+        _require_flag(self.bias)
+
+    @property
+    def output_activation(self) -> Activation:
+        return self.activation if self.output is None else self.output
+
+    def size(self, inputs: int) -> int:
+        return self.hidden + self.bias + self.hidden * (inputs + self.bias)
+
+    def bias_mask(self, inputs: int) -> NDArray[np.bool_]:
+        mask = np.zeros(self.size(inputs), dtype=bool)
+        mask[self.hidden :: inputs + 1] = self.bias
+        return mask
+
+    def describe(self, inputs: int) -> str:
+        return f"{inputs}-{self.hidden}-1 network"
+
+
+Model: TypeAlias = RecurrentNeuron | FeedForward
+
+
+def _require_activation(name: str, value: object) -> None:
+    if not isinstance(value, Activation):
+        raise InputError(f"{name} is {value!r}; use Logistic(), Tanh() or Identity()")
+
+
+def _require_flag(bias: object) -> None:
+    if not isinstance(bias, bool | np.bool_):
+        raise InputError(f"bias is {bias!r}; use True or False")

@@ -1,0 +1,16 @@
+"""Weight penalties. The compiled L2 arithmetic is in ext/penalty.pxi."""
+
+from dataclasses import dataclass
+
+from pgdverify.arguments import non_negative
+
+
+@dataclass(frozen=True)
+class L2:
+    """λ‖w‖², with no factor ½. `biases=False` leaves the biases out of the norm."""
+
+    lam: float
+    biases: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "lam", non_negative("lam", self.lam))

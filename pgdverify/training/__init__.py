@@ -1,0 +1,1 @@
+"""Methods, and the runs that they produce."""
