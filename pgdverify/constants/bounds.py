@@ -1,0 +1,160 @@
+"""A priori bounds on C of (23) and γ of (5.10). docs/bounds.md derives them.
+
+Every result is rounded to the safe side, and is ∞ on overflow or where no bound is known. `lam`, `eta`,
+`start_error` and the fields of `Extent` are numbers, or arrays with an entry for each run; a run's result
+does not depend on the other runs. Bounds for each sample have one more axis, of length J.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.network_bounds import (
+    epoch_norm,
+    epoch_region,
+    gamma_from_hessians,
+    network_derivatives,
+    penalty_share,
+)
+from pgdverify.constants.neuron_bounds import neuron_derivatives
+from pgdverify.constants.sample_bounds import Derivatives, Region, Samples, sample_sizes
+from pgdverify.constants.upper_bounds import Upper
+from pgdverify.data.dataset import Dataset
+from pgdverify.errors import InputError
+from pgdverify.problems.models import FeedForward, Model
+
+# Runs are taken in blocks of about this many (run, sample) pairs, which keeps the work in cache.
+BLOCK_ENTRIES = 1 << 14
+
+
+class Extent(NamedTuple):
+    """A convex region of weights. The fields may be norms as computed in floating point; NaN means ∞."""
+
+    outer: ArrayLike
+    """The largest |w₀|: the feedback weight, or the norm of the output weights with the output bias."""
+    norm: ArrayLike = math.inf
+    """The largest ‖w‖ over all weights. Only an `Identity` neuron or hidden layer needs it."""
+
+
+def curvature_bound(model: Model, data: Dataset, extent: Extent) -> Floats:
+    """A bound on C of (23): on ½ dᵀ∇²F d for unit d, everywhere in `extent`."""
+    samples = sample_sizes(model, data)
+
+    def bound(outer: Upper, norm: Upper) -> Upper:
+        return _curvature(model, samples, Region(outer, norm))
+
+    return _in_blocks(bound, len(data), *_region(model, data, extent)[:2])
+
+
+def gamma_bound(model: Model, data: Dataset, lam: ArrayLike, eta: ArrayLike, extent: Extent) -> Floats:
+    """A bound on γ of (5.10) for every epoch that starts in `extent` with a step size of at most `eta`."""
+    network = _require_network(model)
+    samples = sample_sizes(model, data)
+
+    def bound(share: Upper, step: Upper, outer: Upper, norm: Upper) -> Upper:
+        reach = epoch_region(network, samples, share, step, Region(outer, norm))
+        return gamma_from_hessians(network_derivatives(network, samples, reach).error_hessian() + share, step)
+
+    shares = penalty_share(samples, _per_run("lam", lam))
+    return _in_blocks(bound, len(data), shares, _per_run("eta", eta), *_region(model, data, extent)[:2])
+
+
+def safe_step_size(
+    model: Model, data: Dataset, lam: ArrayLike, biases_penalised: bool, start_error: ArrayLike
+) -> Floats:
+    """Below this η, batch descent is monotone from any start with E ≤ `start_error`; 0 if none is known.
+
+    It is 1/(C + λ), with C bounded over that level set.
+    """
+    samples = sample_sizes(model, data)
+
+    def bound(penalty: Upper, radius: Upper, residual: Upper) -> Upper:
+        norm = radius if biases_penalised or not model.bias else Upper.of(math.inf)
+        return _curvature(model, samples, Region(radius, norm, residual)) + penalty
+
+    penalties, levels = _per_run("lam", lam), _per_run("start_error", start_error)
+    with np.errstate(all="ignore"):
+        reciprocals = Upper.of(1 / np.abs(np.asarray(lam, dtype=np.float64))[..., None], roundings=1)
+    limits = _in_blocks(bound, len(data), penalties, (levels * reciprocals).sqrt(), (levels * 2).sqrt())
+    with np.errstate(under="ignore"):
+        steps: Floats = np.nextafter(1 / limits, 0)
+    return steps
+
+
+def net_input_bounds(model: Model, data: Dataset, extent: Extent) -> tuple[Floats, Floats]:
+    """a_j ≥ ‖∇S^j‖ and h_j ≥ ‖∇²S^j‖ in `extent`, where S^j is the output unit's net input."""
+    derivatives = _derivatives(model, sample_sizes(model, data), _region(model, data, extent))
+    return derivatives.gradient_square.sqrt().value, derivatives.hessian.value
+
+
+def sample_gradient_bounds(model: Model, data: Dataset, extent: Extent) -> Floats:
+    """Bounds in `extent` on the gradient's norm of each sample's error, without the penalty."""
+    return _derivatives(model, sample_sizes(model, data), _region(model, data, extent)).error_gradient().value
+
+
+def sample_hessian_bounds(model: Model, data: Dataset, lam: ArrayLike, extent: Extent) -> Floats:
+    """ℓ_j: bounds in `extent` on the Hessian's norm of each sample's error plus 1/J of the penalty."""
+    samples = sample_sizes(model, data)
+    hessians = _derivatives(model, samples, _region(model, data, extent)).error_hessian()
+    return (hessians + penalty_share(samples, _per_run("lam", lam))).value
+
+
+def epoch_extent(model: Model, data: Dataset, lam: ArrayLike, eta: ArrayLike, extent: Extent) -> Extent:
+    """A region that holds all weights within any epoch from `extent` with a step size of at most `eta`."""
+    network = _require_network(model)
+    samples = sample_sizes(model, data)
+
+    def radius(share: Upper, step: Upper, outer: Upper, norm: Upper) -> Upper:
+        return epoch_region(network, samples, share, step, Region(outer, norm)).outer
+
+    def whole(share: Upper, step: Upper, outer: Upper, norm: Upper) -> Upper:
+        reach = epoch_region(network, samples, share, step, Region(outer, norm))
+        return epoch_norm(network, samples, share, step, norm, reach)
+
+    shares = penalty_share(samples, _per_run("lam", lam))
+    settings = (shares, _per_run("eta", eta), *_region(model, data, extent)[:2])
+    return Extent(_in_blocks(radius, len(data), *settings), _in_blocks(whole, len(data), *settings))
+
+
+def _derivatives(model: Model, samples: Samples, region: Region) -> Derivatives:
+    if isinstance(model, FeedForward):
+        return network_derivatives(model, samples, region)
+    return neuron_derivatives(model, samples, region)
+
+
+def _curvature(model: Model, samples: Samples, region: Region) -> Upper:
+    return _derivatives(model, samples, region).error_hessian().total() * 0.5
+
+
+def _region(model: Model, data: Dataset, extent: Extent) -> Region:
+    roundings = model.size(data.inputs.shape[1]) + 2
+    return Region(_per_run("outer", extent.outer, roundings), _per_run("norm", extent.norm, roundings))
+
+
+def _per_run(name: str, values: ArrayLike, roundings: int = 0) -> Upper:
+    column = np.asarray(values, dtype=np.float64)[..., None]
+    if np.any(column < 0):
+        raise InputError(f"{name} is negative; give a value of 0 or more")
+    return Upper.of(column, roundings)
+
+
+def _in_blocks(bound: Callable[..., Upper], samples: int, *settings: Upper) -> Floats:
+    columns = np.broadcast_arrays(*(setting.value for setting in settings))
+    rows = [column.reshape(-1, 1) for column in columns]
+    results = np.empty(rows[0].shape)
+    size = max(1, BLOCK_ENTRIES // samples)
+    for first in range(0, len(results), size):
+        block = slice(first, first + size)
+        results[block] = bound(*(Upper(row[block]) for row in rows)).value
+    shaped: Floats = results.reshape(columns[0].shape[:-1])[()]
+    return shaped
+
+
+def _require_network(model: Model) -> FeedForward:
+    if not isinstance(model, FeedForward):
+        raise InputError("model is a recurrent neuron, which has no online epochs; use FeedForward")
+    return model
