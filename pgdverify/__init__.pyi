@@ -1,5 +1,8 @@
 from . import datasets as datasets
 from .data.dataset import Dataset as Dataset
+from .data.scaling import rescale as rescale
+from .data.table import read_table as read_table
+from .data.weights import read_numbers as read_numbers
 from .errors import InputError as InputError
 from .findings import Finding as Finding
 from .findings import Verdict as Verdict

@@ -1,0 +1,64 @@
+"""Rescaling samples, on request, so that they do not saturate the network."""
+
+import math
+
+import numpy as np
+
+from pgdverify.arguments import Floats, real_array
+from pgdverify.data.dataset import Dataset
+from pgdverify.data.names import counted
+from pgdverify.errors import InputError
+
+
+def rescale(dataset: Dataset, output_range: tuple[float, float] = (0.0, 1.0)) -> Dataset:
+    """Standardise the inputs, and map the targets into `output_range` if any lies outside it.
+
+    The notes gain a sentence on each. A linear output has the range (-inf, inf).
+    """
+    bounds = real_array("output_range", output_range)
+    if bounds.shape != (2,) or not bounds[0] < bounds[1]:
+        raise InputError(f"output_range is {output_range!r}; give (low, high) with low below high")
+    inputs, on_inputs = _standardised(dataset.inputs)
+    targets, on_targets = _within(dataset.targets, *bounds.tolist())
+    return Dataset(inputs, targets, name=dataset.name, notes=(*dataset.notes, on_inputs, on_targets))
+
+
+def _standardised(inputs: Floats) -> tuple[Floats, str]:
+    # A constant's computed deviation is rounding noise, not 0, so constants are found by comparison.
+    constant = inputs.min(axis=0) == inputs.max(axis=0)
+    # An exact change of units keeps the squares of tiny numbers from underflowing.
+    scaled = np.ldexp(inputs, -np.frexp(np.abs(inputs).max(axis=0))[1])
+    scaled -= scaled.mean(axis=0)
+    scaled -= scaled.mean(axis=0)  # the first mean's rounding matters under a large offset
+    scaled /= np.where(constant, 1.0, scaled.std(axis=0))
+    scaled[:, constant] = 0.0
+    note = (
+        "Scaled each input to (x − mean) / standard deviation, "
+        f"both over the {counted(len(inputs), 'sample')} (ddof = 0)"
+    )
+    if constant.any():
+        note += f"; {counted(int(constant.sum()), 'constant input')} became 0"
+    return scaled, note + "."
+
+
+def _within(targets: Floats, low: float, high: float) -> tuple[Floats, str]:
+    least, most = float(targets.min()), float(targets.max())
+    interval = f"[{_exact(low)}, {_exact(high)}]"
+    if low <= least and most <= high:
+        return targets, "Left the targets as they are: the output's range holds them."
+    if math.isinf(high - low):
+        shift = low - least if least < low else high - most
+        return np.clip(
+            targets + shift, low, high
+        ), f"Added {_exact(shift)} to the targets, to lie in {interval}."
+    if least == most:
+        middle = (low + high) / 2
+        return np.full_like(
+            targets, middle
+        ), f"Moved the constant target {_exact(least)} to {_exact(middle)}."
+    mapped = np.clip(low + (high - low) * ((targets - least) / (most - least)), low, high)
+    return mapped, f"Mapped the targets linearly from [{_exact(least)}, {_exact(most)}] onto {interval}."
+
+
+def _exact(value: float) -> str:
+    return repr(value).removesuffix(".0")
