@@ -1,0 +1,79 @@
+"""Rigorous values of sympy expressions, in ball arithmetic, so that rounding can never pass for a witness."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import flint
+import sympy
+
+from pgdverify.symbolic.notation import Expr
+
+Point = Mapping[Expr, Expr]
+"""A rational number for each symbol."""
+
+BITS = 400
+# A fraction with a numerator this long is taken for a rounded constant, such as 1.4142135623730951, and
+# stands for every number within a few units in the last place of a double.
+LONGEST_EXACT_NUMERATOR = 10**13
+ROUNDING_RADIUS = 2.0**-48
+
+# Functions whose ball method has sympy's name and meaning, and gives NaN where they are not real.
+_METHODS = {
+    getattr(sympy, name): name
+    for name in (
+        *("exp", "log", "erf", "erfc", "gamma", "sin", "cos", "tan", "cot", "sec", "csc", "asin", "acos"),
+        *("atan", "atan2", "sinh", "cosh", "tanh", "coth", "sech", "csch", "asinh", "acosh", "atanh"),
+    )
+}
+
+
+class NotRealError(ArithmeticError):
+    """The expression certainly takes a logarithm or a fractional power of a negative number."""
+
+
+def enclose(expression: Expr, point: Point) -> Any:
+    """A ball that holds the value at `point`. It is not finite if that value is unknown or undefined."""
+    known: dict[Expr, Any] = {}
+
+    def value(node: Expr) -> Any:
+        if node not in known:
+            known[node] = _apply(point.get(node, node), [value(argument) for argument in node.args])
+        return known[node]
+
+    with flint.ctx.workprec(BITS):
+        return value(sympy.S(expression))
+
+
+def _apply(node: Expr, arguments: list[Any]) -> Any:
+    if node.is_Rational:
+        rounded = node.q > 1 and abs(node.p) > LONGEST_EXACT_NUMERATOR
+        return flint.arb(flint.fmpq(int(node.p), int(node.q))) * flint.arb(1, ROUNDING_RADIUS * rounded)
+    if node is sympy.pi:
+        return flint.arb.pi()
+    if node is sympy.E:
+        return flint.arb.const_e()
+    if not arguments or not all(argument.is_finite() for argument in arguments):
+        return flint.arb.nan()
+    if node.is_Add:
+        return sum(arguments)
+    if node.is_Mul:
+        return math.prod(arguments)
+    fractional = node.is_Pow and not arguments[1].contains_integer()
+    if (fractional or node.func is sympy.log) and arguments[0] < 0:
+        raise NotRealError
+    if node.is_Pow:
+        return arguments[0] ** arguments[1]
+    if node.func in _METHODS:
+        return getattr(flint.arb, _METHODS[node.func])(*arguments)
+    return flint.arb.nan()
+
+
+def describe(point: Point) -> str:
+    return ", ".join(f"{symbol} = {float(value):.15g}" for symbol, value in point.items())
+
+
+def side_by_side(left: float, right: float) -> tuple[str, str]:
+    """Two numbers with enough digits to tell them apart, if doubles can."""
+    digits = next((d for d in range(6, 17) if f"{left:.{d}g}" != f"{right:.{d}g}"), 17)
+    return f"{left:.{digits}g}", f"{right:.{digits}g}"
