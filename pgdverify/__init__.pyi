@@ -12,5 +12,6 @@ from .problems.activations import Tanh as Tanh
 from .problems.models import FeedForward as FeedForward
 from .problems.models import RecurrentNeuron as RecurrentNeuron
 from .problems.penalties import L2 as L2
+from .symbolic.derivatives import check_derivative as check_derivative
 from .training.methods import Batch as Batch
 from .training.methods import Online as Online

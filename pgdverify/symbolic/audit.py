@@ -32,7 +32,7 @@ def activation_finding(activation: Activation, paper: Paper = "recurrent") -> Fi
     """(A1), which both papers assume: `proved` with the least bounds, or `unmet`."""
     _require_paper(paper)
     claim = activation_claim(activation.name, paper)
-    derived = dict(zip(_DERIVATIVES, exact_bounds(type(activation)), strict=True))
+    derived = dict(zip(_DERIVATIVES, exact_bounds(activation.name), strict=True))
     if unbounded := [name for name, bound in derived.items() if bound is sympy.oo]:
         explanation = f"{unbounded[0]} is unbounded for the {activation.name}, so (A1) does not hold."
         return claim.finding(Verdict.UNMET, explanation)

@@ -29,7 +29,7 @@ _METHODS = {
 
 
 class NotRealError(ArithmeticError):
-    """The expression certainly takes a logarithm or a fractional power of a negative number."""
+    """The expression certainly takes a logarithm or a fractional power of a negative number, or is NaN."""
 
 
 def enclose(expression: Expr, point: Point) -> Any:
@@ -49,6 +49,8 @@ def _apply(node: Expr, arguments: list[Any]) -> Any:
     if node.is_Rational:
         rounded = node.q > 1 and abs(node.p) > LONGEST_EXACT_NUMERATOR
         return flint.arb(flint.fmpq(int(node.p), int(node.q))) * flint.arb(1, ROUNDING_RADIUS * rounded)
+    if node is sympy.nan:
+        raise NotRealError
     if node is sympy.pi:
         return flint.arb.pi()
     if node is sympy.E:

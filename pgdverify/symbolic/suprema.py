@@ -9,7 +9,7 @@ from functools import cache
 
 import sympy
 
-from pgdverify.problems.activations import Activation
+from pgdverify.problems.activations import ACTIVATIONS
 from pgdverify.symbolic.definition import activation_function
 from pgdverify.symbolic.notation import Expr
 
@@ -19,9 +19,9 @@ _T, _Y, _INNER = sympy.symbols("t y inner")
 
 
 @cache
-def exact_bounds(kind: type[Activation]) -> tuple[Expr, Expr, Expr]:
+def exact_bounds(name: str) -> tuple[Expr, Expr, Expr]:
     """sup |g|, sup |g′| and sup |g″| over the real line, in terms of `SLOPE`; `sympy.oo` if unbounded."""
-    function = activation_function(kind(), sympy, SLOPE)(_T)
+    function = activation_function(ACTIVATIONS[name](), sympy, SLOPE)(_T)
     slope = _slope_as_polynomial(function)
     start, roots = function.subs(_T, 0), _real_roots(slope)
     low = max((root for root in roots if root <= start), default=-sympy.oo)

@@ -149,7 +149,7 @@ def test_the_library_uses_the_schedule_that_was_proved():
 def test_identity_does_not_meet_the_assumption():
     finding = activation_finding(pv.Identity(), "online")
     assert (finding.verdict, finding.source) == ("unmet", "Shao, Wu and Liu (A1)")
-    assert exact_bounds(pv.Identity) == (sympy.oo, 1, 0)
+    assert exact_bounds("identity") == (sympy.oo, 1, 0)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +159,7 @@ def test_identity_does_not_meet_the_assumption():
 )
 def test_exact_bounds_are_reached_and_never_passed(kind, function):
     t, grid = sympy.Symbol("t"), np.linspace(-20, 20, 400_001)
-    for order, bound in enumerate(exact_bounds(kind)):
+    for order, bound in enumerate(exact_bounds(kind.name)):
         largest = np.abs(sympy.lambdify(t, sympy.S(function).diff(t, order))(grid)).max()
         assert 1 - 1e-7 < largest / float(sympy.S(bound).subs(SLOPE, 3)) < 1 + 1e-14
 
