@@ -13,14 +13,16 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from pgdverify.data.names import folded
 from pgdverify.errors import InputError
 
 MOST_BYTES = 500_000_000
 MOST_CELLS = 25_000_000
+TOP_ROWS = 200  # column names are looked for this far down
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TEXT = np.dtypes.StringDType()
 
-Texts: TypeAlias = np.ndarray[Any, np.dtypes.StringDType]
+Texts: TypeAlias = NDArray[Any]  # of dtype TEXT
 Integers: TypeAlias = NDArray[np.int64]
 
 _SEPARATORS = ",;\t| "
@@ -35,6 +37,7 @@ class Cells:
     text: Texts
     rows: Integers  # as an editor or a spreadsheet numbers them
     lengths: Integers  # before padding
+    hollow: list[int]  # rows left out for holding only empty cells, as pandas writes a row of NaN
     comments: frozenset[int] = frozenset()  # rows that began with "# ", which is removed
     separator: str | None = None
     notes: tuple[str, ...] = ()
@@ -53,8 +56,14 @@ def read_array(path: Path) -> NDArray[Any]:
 
 
 def read_cells(
-    path: Path, *, separator: str | None = None, encoding: str | None = None, sheet: str | None = None
+    path: Path,
+    *,
+    separator: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    wanted: str = "",
 ) -> Cells:
+    """Without `sheet`, a workbook gives its first sheet that mentions `wanted`, or else its first."""
     try:
         _check_bytes(path.stat().st_size)
         with path.open("rb") as file:
@@ -63,7 +72,7 @@ def read_cells(
         raise InputError(f"{error.strerror}; check the path") from None
     _check_bytes(len(content))
     if path.suffix.lower() in WORKBOOKS:
-        return _workbook(content, sheet)
+        return _workbook(content, sheet, wanted)
     if sheet is not None:
         raise InputError("--sheet is for workbooks, and this is a text file; leave it out")
     return _delimited(content, separator, encoding)
@@ -94,6 +103,8 @@ def _delimited(content: bytes, separator: str | None, encoding: str | None) -> C
         separator = {"tab": "\t", "\\t": "\t", "space": " "}.get(separator, separator)
         if len(separator) != 1 or separator in '"\r\n':
             raise InputError(f"--separator is {separator!r}; use one character, or tab or space")
+        if separator != " " and b'"' not in content:  # each mark then ends a cell: refuse before parsing
+            _check_cells(content.count(separator.encode()) + content.count(b"\n"))
         return Cells(*_grid(records(separator)), frozenset(comments), separator)
     except (UnicodeError, LookupError) as error:
         raise InputError(f"cannot be read as {encoding} ({error}); name its --encoding") from None
@@ -127,7 +138,7 @@ def _separator(lines: Iterable[str]) -> str:
     return dialect.delimiter or _NO_SEPARATOR
 
 
-def _workbook(content: bytes, name: str | None) -> Cells:
+def _workbook(content: bytes, name: str | None, wanted: str) -> Cells:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
@@ -138,7 +149,13 @@ def _workbook(content: bytes, name: str | None) -> Cells:
             raise InputError(f"there is no sheet {name!r}; give --sheet one of {book.sheet_names}")
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
         sheets = (book.get_sheet_by_name(n, load_merged_cells=False) for n in ([name] if name else visible))
-        sheet = next((sheet for sheet in sheets if sheet.height), None)
+        sheet = None
+        for candidate in (each for each in sheets if each.height):
+            top = itertools.chain.from_iterable(candidate.to_python(nrows=TOP_ROWS))
+            if not wanted or folded(wanted) in (folded(cell) for cell in top if isinstance(cell, str)):
+                sheet = candidate
+                break
+            sheet = sheet or candidate
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"cannot be read as a workbook ({error}); {_SAVE_AS}") from None
     if sheet is None:
@@ -170,11 +187,12 @@ def _cell_text(cell: object) -> str:
     return text + "e0" if text[-4:-3] == "." else text
 
 
-def _grid(records: Iterator[tuple[int, Sequence[str]]]) -> tuple[Texts, Integers, Integers]:
+def _grid(records: Iterator[tuple[int, Sequence[str]]]) -> tuple[Texts, Integers, Integers, list[int]]:
     """Rows are packed in batches, since a Python string takes four times the room of a NumPy one."""
     blocks: list[Texts] = []
     rows: list[int] = []
     lengths: list[int] = []
+    hollow: list[int] = []
     batch: list[str] = []
     width = 0
     for row, record in records:
@@ -183,22 +201,24 @@ def _grid(records: Iterator[tuple[int, Sequence[str]]]) -> tuple[Texts, Integers
             lengths.append(len(record))
             batch += record
             if len(batch) > 100_000:
-                blocks.append(np.array([cell.strip() for cell in batch], TEXT))
+                blocks.append(np.array(list(map(str.strip, batch)), TEXT))
                 batch.clear()
                 width = max(width, len(record))
                 _check_cells(len(rows) * width)
+        elif record:
+            hollow.append(row)
     if not rows:
         raise InputError("the file is empty; give a table of numbers")
-    blocks.append(np.array([cell.strip() for cell in batch], TEXT))
+    blocks.append(np.array(list(map(str.strip, batch)), TEXT))
     sizes = np.array(lengths)
     _check_cells(len(rows) * int(sizes.max()))
     cells = np.concatenate(blocks)
     blocks.clear()
     if sizes.min() == sizes.max():
-        return cells.reshape(len(rows), -1), np.array(rows), sizes
+        return cells.reshape(len(rows), -1), np.array(rows), sizes, hollow
     text = np.zeros((len(rows), sizes.max()), TEXT)
     text[np.arange(sizes.max()) < sizes[:, None]] = cells
-    return text, np.array(rows), sizes
+    return text, np.array(rows), sizes, hollow
 
 
 def _check_bytes(count: int) -> None:
@@ -208,4 +228,6 @@ def _check_bytes(count: int) -> None:
 
 def _check_cells(count: int) -> None:
     if count > MOST_CELLS:
-        raise InputError(f"spans more than the limit of {MOST_CELLS:,} cells; give a part of it")
+        raise InputError(
+            f"spans more than the limit of {MOST_CELLS:,} cells, counting empty ones; give a part of it"
+        )

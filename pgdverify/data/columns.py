@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from enum import StrEnum
@@ -12,7 +12,7 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.data import spelling
-from pgdverify.data.cells import Cells, Integers, Texts, read_array
+from pgdverify.data.cells import TEXT, Cells, Integers, Texts, read_array
 from pgdverify.data.layout import lay_out
 from pgdverify.data.names import folded, shortened
 from pgdverify.errors import InputError
@@ -51,6 +51,7 @@ class Table:
     rows: Integers
     has_names: bool
     notes: tuple[str, ...] = ()
+    hollow: tuple[int, ...] = ()  # rows of empty cells after the first sample
 
 
 @contextmanager
@@ -82,14 +83,14 @@ def array_table(path: Path) -> Table:
             columns.append(Column(name, _kind_of_numbers(name, values), values))
         elif fields and part.ndim == 1 and part.dtype.kind in "UM":
             kind = Kind.TEXT if part.dtype.kind == "U" else Kind.DATE
-            columns.append(Column(name, kind, None, part.astype(str).astype(np.dtypes.StringDType())))
+            columns.append(Column(name, kind, None, part.astype(str).astype(TEXT)))
         else:
             raise InputError(f"the array holds {array.dtype}; give real numbers")
     return Table(columns, np.arange(1, len(array) + 1), has_names=bool(fields))
 
 
 def text_table(
-    cells: Cells, *, header: int | None = None, decimal: str | None = None, wanted: Collection[str] = ()
+    cells: Cells, *, header: int | None = None, decimal: str | None = None, wanted: str = ""
 ) -> Table:
     if decimal not in (None, ".", ","):
         raise InputError(f"--decimal is {decimal!r}; use '.' or ','")
@@ -108,7 +109,7 @@ def text_table(
             column.fault = (
                 f"{place(layout.rows[at], column.name)} holds {texts[at]!r}, which may be "
                 f"{reading['.'][at]:.15g} or {reading[','][at]:.15g}; "
-                "name the decimal mark with --decimal . or --decimal ,"
+                "name the decimal mark with --decimal '.' or --decimal ','"
             )
         else:
             column.values = reading[mark]
@@ -117,7 +118,8 @@ def text_table(
             column.kind = Kind.IDENTIFIER
         columns.append(column)
     notes = ("Commas in numbers were read as decimal marks.",) if "," in marks else ()
-    return Table(columns, layout.rows, layout.names is not None, layout.notes + notes)
+    hollow = tuple(np.setdiff1d([row for row in cells.hollow if row > layout.rows[0]], layout.rows).tolist())
+    return Table(columns, layout.rows, layout.names is not None, layout.notes + notes, hollow)
 
 
 def _readings(texts: Texts, decimal: str | None) -> dict[str, Floats]:
@@ -143,9 +145,10 @@ def _decimal_mark(
     """The mark to read this column with, or None if the file does not say."""
     if len(reading) == 1 or np.array_equal(reading["."], reading[","], equal_nan=True):
         return next(iter(reading))
-    if len(marks) == 1:
-        return next(iter(marks))
     lines = _lines(texts.tolist())
+    # Between commas, a quoted "1,2" elsewhere is too little to turn 1.234 into a thousand.
+    if len(marks) == 1 and not ("," in marks and separator == "," and "." in lines):
+        return next(iter(marks))
     # No program writes decimals as 950 beside 3.750, but thousands are written so.
     like_thousands = re.search(r"(?m)^-?\d+$", lines) and re.search(r"(?m)\.\d\d0$", lines)
     return None if "," in lines or "," in marks or (like_thousands and separator != ",") else "."
@@ -158,7 +161,14 @@ def _explain(column: Column, texts: Texts, rows: Integers, decimal: str | None, 
     sample = present[:: len(present) // _KIND_SAMPLE + 1]
     if 2 * sum(bool(spelling.NUMBER_LIKE.fullmatch(cell)) for cell in sample) < len(sample):
         dates = sum(bool(spelling.DATE.fullmatch(cell)) for cell in sample)
-        column.kind = Kind.DATE if 2 * dates > len(sample) else Kind.TEXT
+        several = list(filter(spelling.SEVERAL_NUMBERS.fullmatch, sample))
+        if 2 * len(several) <= len(sample):
+            column.kind = Kind.DATE if 2 * dates > len(sample) else Kind.TEXT
+        else:
+            column.fault = (
+                f"{place(rows[cells.index(several[0])], column.name)} holds several numbers, "
+                f"{shortened(several[0])!r}; name what parts the columns with --separator"
+            )
         return
     lines = _lines(cells)
     misfits = [[match.start() for match in spelling.MISFIT[mark].finditer(lines)] for mark in decimal or ".,"]

@@ -1,15 +1,15 @@
 """One-step-ahead samples from columns in time order."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.data.cells import MOST_CELLS, Integers
-from pgdverify.data.columns import Column, Kind, place
+from pgdverify.data.cells import MOST_CELLS
+from pgdverify.data.columns import Column, Kind, Table, place
 from pgdverify.errors import InputError
 
 
@@ -29,9 +29,15 @@ def lagged(series: Floats, lags: int, jumps: NDArray[np.bool_]) -> tuple[Floats,
     return past.reshape(len(past), width * lags), series[lags:, 0][whole]
 
 
-def time_jumps(clocks: Iterable[Column], rows: Integers, *, allowed: bool) -> NDArray[np.bool_]:
-    """For each row but the last, whether a column that otherwise counts up by 1 skips ahead after it."""
+def time_jumps(table: Table, clocks: Sequence[Column], *, allowed: bool) -> NDArray[np.bool_]:
+    """For each row but the last, whether time skips ahead after it."""
+    rows = table.rows
     jumps = np.zeros(len(rows) - 1, bool)
+    hollow = [row for row in table.hollow if row < rows[-1]]
+    if hollow and not any(clock.kind in (Kind.COUNTER, Kind.DATE) for clock in clocks):
+        if not allowed:
+            raise InputError(f"row {hollow[0]} is empty; delete it, or use --drop-missing if it is a gap")
+        jumps[np.searchsorted(rows, hollow) - 1] = True
     for clock in clocks:
         remedy = f"or use --ignore {clock.name!r} if it is not the time"
         if _runs_backwards(clock):

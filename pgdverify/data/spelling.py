@@ -24,6 +24,7 @@ DATE = re.compile(_DATE)
 NUMBER = re.compile(_EITHER)
 # Meant as a number, though not one that can be taken as it is: $5, 12%, (1.5), 1.5-, <0.1.
 NUMBER_LIKE = re.compile(rf"[-(<>~≈$€£¥]{{0,2}} ?(?:{_EITHER}) ?[-)%*$€£¥]?")
+SEVERAL_NUMBERS = re.compile(rf"(?:{_EITHER})(?:[ ;\t|]++[+−-]?[\d.][\d.,eE+-]*+)++")
 
 # These search a column whose cells are joined by line breaks, which is several times faster than a loop.
 MISFIT = {mark: re.compile(rf"^(?!(?:{_number(mark)}|{_MISSING})$)", re.MULTILINE) for mark in ".,"}

@@ -24,7 +24,7 @@ def read_table(
     target: str | int | None = None,
     *,
     inputs: Selection | None = None,
-    ignore: Selection = (),
+    ignore: Selection | None = None,
     drop_missing: bool = False,
     lags: int | None = None,
     scale: bool = False,
@@ -52,8 +52,8 @@ def read_table(
         if file.suffix.lower() == ".npy":
             table = array_table(file)
         else:
-            cells = read_cells(file, separator=separator, encoding=encoding, sheet=sheet)
-            wanted = [target] if isinstance(target, str) else []
+            wanted = target if isinstance(target, str) else ""
+            cells = read_cells(file, separator=separator, encoding=encoding, sheet=sheet, wanted=wanted)
             table = text_table(cells, header=header, decimal=decimal, wanted=wanted)
         choice = _Choice(table, target, inputs, ignore, lags)
         dataset = Dataset(*choice.samples(drop_missing), name=file.name, notes=tuple(choice.notes))
@@ -68,7 +68,7 @@ class _Choice:
         table: Table,
         target: str | int | None,
         inputs: Selection | None,
-        ignore: Selection,
+        ignore: Selection | None,
         lags: int | None,
     ) -> None:
         self.table, self.columns, self.lags = table, table.columns, lags
@@ -76,7 +76,7 @@ class _Choice:
         self.notes = list(table.notes)
         if not table.has_names:
             self.notes.append("The file has no column names; columns are numbered from 1.")
-        self.ignored = set(self._find(ignore, "--ignore"))
+        self.ignored = set() if ignore is None else set(self._find(ignore, "--ignore"))
         self.target = (
             self._default_target() if target is None else find_column(self.names, target, "--target")
         )
@@ -114,7 +114,7 @@ class _Choice:
         which = listed(rows[incomplete].tolist(), 12)
         if self.lags:
             clocks = [self.columns[i] for i in self.others]
-            inputs, targets = lagged(values, self.lags, time_jumps(clocks, rows, allowed=drop_missing))
+            inputs, targets = lagged(values, self.lags, time_jumps(self.table, clocks, allowed=drop_missing))
             if lost := len(rows) - self.lags - len(targets):
                 where = f" (missing values in rows {which})" if which else ""
                 self.notes.append(f"Dropped {counted(lost, 'sample')} that would span a gap{where}.")

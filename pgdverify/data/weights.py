@@ -40,6 +40,10 @@ def read_numbers(path: str | os.PathLike[str], *, header: int | None = None) -> 
         if file.suffix.lower() == ".npy":
             return _from_array(file)
         table = text_table(read_cells(file), header=header)
+        if table.hollow:
+            raise InputError(
+                f"row {table.hollow[0]} has only empty cells; write NaN in them, or delete the row"
+            )
         first, *rest = table.columns
         counts_steps = first.kind == Kind.IDENTIFIER or folded(first.name) in _STEP_NAMES
         columns = rest if counts_steps and rest else table.columns
