@@ -15,3 +15,8 @@ from .problems.penalties import L2 as L2
 from .symbolic.derivatives import check_derivative as check_derivative
 from .training.methods import Batch as Batch
 from .training.methods import Online as Online
+from .problems.problem import Problem as Problem
+from .training.many import Runs as Runs
+from .training.many import train_many as train_many
+from .training.run import Run as Run
+from .training.train import train as train

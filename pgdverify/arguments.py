@@ -2,6 +2,8 @@
 
 import math
 import numbers
+import os
+from decimal import Decimal
 from typing import TypeAlias
 
 import numpy as np
@@ -57,7 +59,24 @@ def whole_number(name: str, value: int, least: int) -> int:
     return int(value)
 
 
+def flag(name: str, value: bool) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} is {value!r}; use True or False")
+    return bool(value)
+
+
 def _finite_number(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
         raise InputError(f"{name} is {value!r}; use one finite number")
     return float(value)
+
+
+def require_memory(what: str, doubles: int, remedy: str) -> None:
+    """Refuse to allocate so many doubles if they would take over half of this machine's memory."""
+    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    if 8 * doubles > limit:
+        needed = Decimal(8 * doubles) / 10**9
+        raise InputError(
+            f"{what} would take {needed:.3g} GB, and the limit is {limit / 1e9:.3g} GB, "
+            f"half of this machine's memory; {remedy}"
+        )

@@ -1,1 +1,35 @@
-"""The compiled kernels."""
+"""The compiled kernels of ext/, for the fastest instruction set that this processor runs.
+
+`kernels.batch` and its like are imported on first use. Every set gives the same bits; the environment variable
+PGDVERIFY_INSTRUCTIONS picks another one.
+"""
+
+import os
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from pgdverify.errors import InputError
+from pgdverify.kernels.cpu import instruction_sets
+
+instruction_set = os.environ.get("PGDVERIFY_INSTRUCTIONS") or instruction_sets()[0]
+
+
+def _compiled(name: str) -> ModuleType:
+    if instruction_set not in instruction_sets():
+        choices = ", ".join(instruction_sets())
+        raise InputError(f"PGDVERIFY_INSTRUCTIONS is {instruction_set!r}; this processor runs {choices}")
+    module = f"{__name__}.{instruction_set}.{name}"
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise AttributeError(f"there is no compiled kernel {module}") from error
+
+
+if TYPE_CHECKING:
+    from pgdverify.kernels.portable import batch as batch
+    from pgdverify.kernels.portable import curvature as curvature
+    from pgdverify.kernels.portable import online as online
+    from pgdverify.kernels.portable import rounding as rounding
+else:
+    __getattr__ = _compiled

@@ -32,7 +32,7 @@ class Activation:
     def _evaluate(self, x: ArrayLike, order: int) -> Floats:
         points = real_array("x", x)
         values = np.empty((3, points.size))
-        kernels.load().curvature.activation_values(self.kind, self.slope, points.ravel(), values)
+        kernels.curvature.activation_values(self.kind, self.slope, points.ravel(), values)
         result: Floats = values[order].reshape(points.shape)[()]
         return result
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from pgdverify.arguments import whole_number
+from pgdverify.arguments import flag, whole_number
 from pgdverify.errors import InputError
 from pgdverify.problems.activations import Activation, Logistic
 
@@ -20,7 +20,7 @@ class RecurrentNeuron:
 
     def __post_init__(self) -> None:
         _require_activation("activation", self.activation)
-        _require_flag(self.bias)
+        object.__setattr__(self, "bias", flag("bias", self.bias))
 
     @property
     def output_activation(self) -> Activation:
@@ -54,7 +54,7 @@ class FeedForward:
         object.__setattr__(self, "hidden", whole_number("hidden", self.hidden, least=1))
         _require_activation("activation", self.activation)
         _require_activation("output", self.output_activation)
-        _require_flag(self.bias)
+        object.__setattr__(self, "bias", flag("bias", self.bias))
 
     @property
     def output_activation(self) -> Activation:
@@ -78,8 +78,3 @@ Model: TypeAlias = RecurrentNeuron | FeedForward
 def _require_activation(name: str, value: object) -> None:
     if not isinstance(value, Activation):
         raise InputError(f"{name} is {value!r}; use Logistic(), Tanh() or Identity()")
-
-
-def _require_flag(bias: object) -> None:
-    if not isinstance(bias, bool | np.bool_):
-        raise InputError(f"bias is {bias!r}; use True or False")

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from pgdverify.arguments import non_negative
+from pgdverify.arguments import flag, non_negative
 
 
 @dataclass(frozen=True)
@@ -14,3 +14,4 @@ class L2:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "lam", non_negative("lam", self.lam))
+        object.__setattr__(self, "biases", flag("biases", self.biases))

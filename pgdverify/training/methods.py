@@ -6,6 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pgdverify import kernels
 from pgdverify.arguments import Floats, non_negative, positive
 
 
@@ -20,6 +21,9 @@ class Batch:
 
     def step_sizes(self, steps: ArrayLike) -> Floats:
         return np.full(np.shape(steps), self.eta)
+
+    def settings(self) -> dict[str, object]:
+        return {"method": "batch", "eta": self.eta}
 
 
 @dataclass(frozen=True)
@@ -37,13 +41,13 @@ class Online:
         object.__setattr__(self, "beta", non_negative("beta", self.beta))
 
     def step_sizes(self, steps: ArrayLike) -> Floats:
-        """η_n for each epoch number n in `steps`, in a form that gives η₀ exactly. The kernels take these."""
-        return schedule(self.eta, self.beta, steps)
+        """η_n for each epoch number n in `steps`, exactly as training uses it."""
+        values = np.array(steps, dtype=np.float64, order="C")
+        kernels.online.step_sizes(self.eta, self.beta, values.reshape(-1))
+        return values
 
-
-def schedule(eta: ArrayLike, beta: ArrayLike, steps: ArrayLike) -> Floats:
-    first = np.asarray(eta, dtype=np.float64)
-    return first / (1.0 + np.asarray(steps, dtype=np.float64) * (first * np.asarray(beta, dtype=np.float64)))
+    def settings(self) -> dict[str, object]:
+        return {"method": "online", "eta": self.eta, "beta": self.beta}
 
 
 Method: TypeAlias = Batch | Online

@@ -1,0 +1,96 @@
+# The p-q-1 network of Shao, Wu and Liu: one sample's output (2.1) and its share of the gradient (2.3).
+#
+# The including module defines the fused type `real` and
+# `real activate(const Activation* g, real x, real* derivative)`.
+
+cdef enum:
+    # The output's sum runs in this many chains on every instruction set, so its bits do not depend on one.
+    CHAINS = 8
+
+
+cdef inline Py_ssize_t unit_offset(const Network* net, Py_ssize_t unit) noexcept nogil:
+    """Where a hidden unit's weights start."""
+    return net.hidden + net.bias + unit * net.width
+
+
+cdef inline real output_sum(const Network* net, real* w, real bias, real* hidden) noexcept nogil:
+    """w₀·G + bias."""
+    cdef real chain[CHAINS]
+    cdef real total = bias
+    cdef Py_ssize_t whole = net.hidden // CHAINS, i, c
+    if whole:
+        for c in range(CHAINS):
+            chain[c] = w[c] * hidden[c]
+        for i in range(1, whole):
+            for c in range(CHAINS):
+                chain[c] = mad(w[i * CHAINS + c], hidden[i * CHAINS + c], chain[c])
+        total = total + (
+            ((chain[0] + chain[4]) + (chain[2] + chain[6])) + ((chain[1] + chain[5]) + (chain[3] + chain[7]))
+        )
+    for i in range(whole * CHAINS, net.hidden):
+        total = mad(w[i], hidden[i], total)
+    return total
+
+
+cdef inline real output_bias(const Network* net, real* w) noexcept nogil:
+    if net.bias:
+        return w[net.hidden]
+    return <real>0.0
+
+
+cdef inline real hidden_signal(real signal, real output_weight, real derivative) noexcept nogil:
+    """What reaches a hidden unit of the output's signal g_j′."""
+    return signal * (output_weight * derivative)
+
+
+cdef inline real feedforward_forward(
+    const Network* net, real* w, Py_ssize_t j, real* units, real* signal
+) noexcept nogil:
+    """Sample j's residual, and its signal g_j′. `units` receives the q hidden outputs, then their g′."""
+    cdef const double* x = net.inputs + j * net.width
+    cdef real* unit
+    cdef real total, derivative, residual
+    cdef Py_ssize_t i, a
+    for i in range(net.hidden):
+        unit = w + unit_offset(net, i)
+        total = unit[0] * x[0]
+        for a in range(1, net.width):
+            total = mad(unit[a], x[a], total)
+        units[i] = activate(&net.activation, total, &derivative)
+        units[net.hidden + i] = derivative
+    total = output_sum(net, w, output_bias(net, w), units)
+    residual = activate(&net.output, total, &derivative) - net.targets[j]
+    signal[0] = residual * derivative
+    return residual
+
+
+cdef inline void feedforward_backward(
+    const Network* net, real* w, Py_ssize_t j, real* units, real signal, real* target, real* decay
+) noexcept nogil:
+    """Add sample j's gradient, scaled as `signal` is, to `target`, which may be `w` itself.
+
+    Unless `decay` is NULL, the penalty first acts on `target` at that rate.
+    """
+    cdef const double* x = net.inputs + j * net.width
+    cdef Py_ssize_t decayed = 0, i, a
+    cdef real* unit
+    cdef real delta, rate, entry
+    if decay != NULL:
+        rate = decay[0]
+        decayed = net.width - net.free_bias
+    for i in range(net.hidden):
+        delta = hidden_signal(signal, w[i], units[net.hidden + i])
+        entry = target[i]
+        if decay != NULL:
+            entry = penalised(entry, rate, entry)
+        target[i] = mad(signal, units[i], entry)
+        unit = target + unit_offset(net, i)
+        for a in range(decayed):
+            unit[a] = mad(delta, x[a], penalised(unit[a], rate, unit[a]))
+        for a in range(decayed, net.width):
+            unit[a] = mad(delta, x[a], unit[a])
+    if net.bias:
+        entry = target[net.hidden]
+        if decay != NULL and not net.free_bias:
+            entry = penalised(entry, rate, entry)
+        target[net.hidden] = entry + signal

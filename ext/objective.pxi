@@ -1,0 +1,98 @@
+# E and ∇E for either model, over any number type.
+#
+# Sums over samples are taken a segment at a time, which keeps their rounding small at any J. The segments
+# depend on J alone, and every layout adds them in the same order.
+
+include "penalty.pxi"
+include "feedforward.pxi"
+include "recurrent.pxi"
+
+
+cdef inline Py_ssize_t workspace(const Network* net, bint with_gradient) noexcept nogil:
+    """How many numbers `squared_error` needs in `work`."""
+    if not with_gradient:
+        return 2 * net.hidden
+    return net.size + (2 * net.hidden if net.hidden else 2 * net.samples + 1)
+
+
+cdef inline void clear(real* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        values[i] = <real>0.0
+
+
+cdef inline void accumulate(real* totals, real* values, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(count):
+        totals[i] = totals[i] + values[i]
+
+
+cdef inline real sum_of_squares(real* values, Py_ssize_t count) noexcept nogil:
+    cdef real total = <real>0.0
+    cdef Py_ssize_t i
+    for i in range(count):
+        total = mad(values[i], values[i], total)
+    return total
+
+
+cdef inline real feedforward_squares(const Network* net, real* w, real* gradient, real* work) noexcept nogil:
+    cdef real* partial = gradient
+    cdef real total = <real>0.0, squares, residual, signal
+    cdef Py_ssize_t first = 0, j
+    while first < net.samples and not stopped(net):
+        squares = <real>0.0
+        if gradient != NULL:
+            clear(partial, net.size)
+        for j in range(first, min(first + net.segment, net.samples)):
+            residual = feedforward_forward(net, w, j, work, &signal)
+            squares = mad(residual, residual, squares)
+            if gradient != NULL:
+                feedforward_backward(net, w, j, work, signal, partial, <real*>NULL)
+        total = total + squares
+        if gradient != NULL and first:
+            accumulate(gradient, partial, net.size)
+        partial = work + 2 * net.hidden
+        first += net.segment
+    return total
+
+
+cdef inline real recurrent_squares(const Network* net, real* w, real* gradient, real* work) noexcept nogil:
+    cdef double* inputs = <double*>net.inputs
+    cdef double* targets = <double*>net.targets
+    cdef real* tape = NULL
+    cdef real* partial = gradient
+    cdef real total = <real>0.0, state = total, signal = total
+    cdef Py_ssize_t first = 0
+    while first < net.samples:
+        if gradient != NULL:
+            tape = work + net.size + 2 * first
+        total = total + recurrent_forward(
+            net, w, inputs + first * net.width, targets + first, min(net.segment, net.samples - first),
+            &state, tape, 1,
+        )
+        first += net.segment
+    while gradient != NULL and first > 0:
+        first -= net.segment
+        clear(partial, net.size)
+        signal = recurrent_backward(
+            net, w, inputs + first * net.width, targets + first, min(net.segment, net.samples - first),
+            signal, work + net.size + 2 * first, 1, partial,
+        )
+        if partial != gradient:
+            accumulate(gradient, partial, net.size)
+        partial = work
+    return total
+
+
+cdef inline real squared_error(const Network* net, real* w, real* gradient, real* work) noexcept nogil:
+    """2F, where F is the error without the penalty. Unless it is NULL, `gradient` receives ∇F."""
+    if net.hidden:
+        return feedforward_squares(net, w, gradient, work)
+    return recurrent_squares(net, w, gradient, work)
+
+
+cdef inline real total_error(
+    const Network* net, real* w, real lam, real squares, real* gradient
+) noexcept nogil:
+    """E from 2F. Unless it is NULL, `gradient` turns from ∇F into ∇E."""
+    return mad(lam, add_penalty(net, w, lam * 2.0, gradient), squares * 0.5)

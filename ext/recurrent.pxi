@@ -1,0 +1,49 @@
+# The recurrent neuron of Ding and Wang: (2)–(5), and the gradient (7) summed backwards in time.
+#
+# The including module defines the fused types `real` and `datum`, and
+# `real activate(const Activation* g, real x, real* derivative)`. Samples are stored as `datum`: a double, or a Pack
+# where each lane has its own, which needs the weights in a Pack too.
+#
+# The tape holds ζ and g′ for each sample, `stride` numbers apart, with the ζ before the first sample in front.
+
+cdef inline real recurrent_forward(
+    const Network* net, real* w, datum* inputs, datum* targets, Py_ssize_t count,
+    real* state, real* tape, Py_ssize_t stride,
+) noexcept nogil:
+    """Advance `state` over `count` samples and return their squared error. The tape may be NULL."""
+    cdef real output = state[0], squares = <real>0.0
+    cdef real total, derivative, residual
+    cdef Py_ssize_t j, a
+    if datum is double or real is Pack:
+        if tape != NULL:
+            tape[0] = output
+        for j in range(count):
+            total = w[1] * inputs[j * net.width]
+            for a in range(1, net.width):
+                total = mad(w[1 + a], inputs[j * net.width + a], total)
+            output = activate(&net.activation, mad(w[0], output, total), &derivative)
+            residual = output - targets[j]
+            squares = mad(residual, residual, squares)
+            if tape != NULL:
+                tape[(2 * j + 1) * stride] = derivative
+                tape[(2 * j + 2) * stride] = output
+    state[0] = output
+    return squares
+
+
+cdef inline real recurrent_backward(
+    const Network* net, real* w, datum* inputs, datum* targets, Py_ssize_t count,
+    real signal, real* tape, Py_ssize_t stride, real* gradient,
+) noexcept nogil:
+    """Carry ∂F/∂S from the sample after these to the first of them, adding to `gradient` unless it is NULL."""
+    cdef real residual
+    cdef Py_ssize_t j, a
+    if datum is double or real is Pack:
+        for j in range(count - 1, -1, -1):
+            residual = tape[(2 * j + 2) * stride] - targets[j]
+            signal = mad(w[0], signal, residual) * tape[(2 * j + 1) * stride]
+            if gradient != NULL:
+                gradient[0] = mad(signal, tape[2 * j * stride], gradient[0])
+                for a in range(net.width):
+                    gradient[1 + a] = mad(signal, inputs[j * net.width + a], gradient[1 + a])
+    return signal

@@ -1,0 +1,15 @@
+# The including module defines `rounded` and includes objective.pxi.
+
+cdef inline void rounding_errors(
+    const Network* net, rounded* w, rounded lam, rounded* gradient, rounded* work, rounded* result
+) noexcept nogil:
+    """Bounds on the rounding in E and on the norm of that in ∇E, as the `error` of result[0] and result[1].
+
+    The weights come in with their errors at 0.
+    """
+    cdef rounded total = <rounded>0.0
+    cdef Py_ssize_t i
+    result[0] = total_error(net, w, lam, squared_error(net, w, gradient, work), gradient)
+    for i in range(net.size):
+        total.error = mad(gradient[i].error, gradient[i].error, total.error)
+    result[1].error = root(total.error)

@@ -1,0 +1,52 @@
+# One feed-forward run with its hidden units in lanes. Each sum keeps the order of feedforward.pxi,
+# so the bits are the same.
+#
+# The weights lie in blocks of `units`: the output weights; then, block after block, one number for each input.
+
+ctypedef fused units:
+    Vector
+    Pack
+
+cdef enum:
+    # Samples whose hidden outputs are kept at once: with the weights, they fit the first-level cache.
+    TILE = 32
+    # Rows of a product held in registers.
+    VECTOR_ROWS = 8
+    PACK_ROWS = VECTOR_LANES // 2
+
+
+cdef inline bint fills_packs(const Network* net) noexcept nogil:
+    return net.hidden > PACK_LANES // 2
+
+
+cdef inline Py_ssize_t unit_blocks(const Network* net, units* like) noexcept nogil:
+    return blocks(net.hidden, lanes_of(like))
+
+
+cdef inline Py_ssize_t padded_units(const Network* net) noexcept nogil:
+    """Enough doubles for one number a hidden unit, in whole blocks of either type."""
+    return blocks(net.hidden, PACK_LANES) * PACK_LANES
+
+
+cdef inline void spread_units(const Network* net, double* w, units* spread) noexcept nogil:
+    cdef Py_ssize_t count = unit_blocks(net, spread), block, unit
+    for block in range(count):
+        unit = block * lanes_of(spread)
+        gather(spread + block, 1, w + unit, 1, net.hidden - unit, 1)
+        gather(
+            spread + count + block * net.width, 1, w + unit_offset(net, unit), net.width, net.hidden - unit,
+            net.width,
+        )
+
+
+cdef inline void collect_units(const Network* net, units* spread, double bias, double* w) noexcept nogil:
+    cdef Py_ssize_t count = unit_blocks(net, spread), block, unit
+    for block in range(count):
+        unit = block * lanes_of(spread)
+        scatter(spread + block, 1, w + unit, 1, net.hidden - unit, 1)
+        scatter(
+            spread + count + block * net.width, 1, w + unit_offset(net, unit), net.width, net.hidden - unit,
+            net.width,
+        )
+    if net.bias:
+        w[net.hidden] = bias

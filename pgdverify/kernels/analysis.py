@@ -1,0 +1,81 @@
+"""Calls of the kernels that analyse weights without training them, many rows at a time."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from pgdverify import kernels
+from pgdverify.arguments import Floats
+from pgdverify.kernels.network import Network
+from pgdverify.kernels.workers import BRIEF, available_threads, perform
+
+# A Secant pack takes 384 bytes; past this many of them, rows go one at a time.
+MOST_PACKED_NUMBERS = 500_000
+# Along so short a move, the gradient's change is the Hessian's product to the last bit.
+INFINITESIMAL = 2.0**-200
+# The richer number types take about this many times as long as doubles.
+COST = 4
+
+
+def batch_constants(network: Network, path: Floats) -> Floats:
+    """C_m for each step of `path`; NaN where it does not move."""
+    results = np.empty(len(path) - 1)
+
+    def call(rows: slice, packed: bool, stop: Floats) -> None:
+        kernels.curvature.batch_constants(
+            network, path[:-1][rows], path[1:][rows], results[rows], packed, stop
+        )
+
+    _by_rows(network, len(results), call, taped=False)
+    return results
+
+
+def online_constants(network: Network, starts: Floats, step_sizes: Floats, lam: float) -> Floats:
+    """Rows γ_n, A_n/(η_n B_n) and B_n for the exact epoch from each start."""
+    results = np.empty((len(starts), 3))
+
+    def call(rows: slice, packed: bool, stop: Floats) -> None:
+        kernels.curvature.online_constants(
+            network, starts[rows], step_sizes[rows], lam, results[rows], packed, stop
+        )
+
+    _by_rows(network, len(starts), call, taped=False)
+    return results.T
+
+
+def hessian_products(network: Network, weights: Floats, directions: Floats, lam: float) -> Floats:
+    """∇²E times each row of `directions`."""
+    _, exponents = np.frexp(np.abs(directions).max(axis=1, keepdims=True))
+    moves = np.ldexp(directions, -exponents) * INFINITESIMAL
+    changes = np.empty_like(moves)
+
+    def call(rows: slice, packed: bool, stop: Floats) -> None:
+        kernels.curvature.gradient_changes(network, weights, moves[rows], lam, changes[rows], packed, stop)
+
+    _by_rows(network, len(moves), call, taped=True)
+    with np.errstate(over="ignore"):
+        return np.ldexp(changes / INFINITESIMAL, exponents)
+
+
+def rounding_errors(network: Network, states: Floats, lam: float) -> Floats:
+    """Two rows: bounds on the rounding in E, and on the norm of that in ∇E, at each state."""
+    results = np.empty((len(states), 2))
+
+    def call(rows: slice, packed: bool, stop: Floats) -> None:
+        kernels.rounding.errors(network, states[rows], lam, results[rows], packed, stop)
+
+    _by_rows(network, len(states), call, taped=True)
+    return results.T
+
+
+def _by_rows(network: Network, count: int, call: Callable[[slice, bool, Floats], None], taped: bool) -> None:
+    tape = 2 * network.samples if taped and not network.hidden else 0
+    packed = count >= 3 and 4 * network.size + tape <= MOST_PACKED_NUMBERS
+    lanes = kernels.curvature.LANES if packed else 1
+    threads = available_threads()
+    cost = COST * network.operations
+    rows = lanes * max(1, min(BRIEF // (cost * lanes), -(-count // (lanes * threads))))
+    calls = [partial(call, slice(first, first + rows), packed) for first in range(0, count, rows)]
+    # Lanes make a packed row several times cheaper than its count of operations.
+    perform(calls, cost * rows // (4 if packed else 1), threads)

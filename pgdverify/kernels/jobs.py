@@ -1,0 +1,92 @@
+"""Training and evaluation jobs (`Job` in ext/history.pxi), and the choice of layout for them.
+
+Every layout gives the same bits, so the choice is one of speed alone.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from pgdverify import kernels
+from pgdverify.arguments import Floats
+from pgdverify.kernels.network import Network
+from pgdverify.kernels.workers import perform
+
+# Past this many numbers in a pack's working memory, it leaves the cache and lone runs are faster.
+MOST_PACKED_NUMBERS = 8192
+
+
+class History(NamedTuple):
+    """What is recorded at each entry: arrays whose last axis counts entries."""
+
+    error: Floats
+    gradient_norm: Floats
+    weight_norm: Floats
+    data_error: Floats
+
+
+@dataclass(frozen=True)
+class Job:
+    """Record `entries` entries from entry `first` on, and advance `weights` in place by `steps` steps."""
+
+    weights: Floats
+    eta: Floats
+    lam: Floats
+    history: tuple[Floats | None, ...]
+    """In the order of History, each (runs, length). All but the first may be None."""
+    entries: int = 1
+    steps: int = 0
+    first: int = 0
+    beta: float = 0.0
+    gradients: Floats | None = None
+    path: Floats | None = None
+    """Receives the weights at each entry of a lone batch run."""
+
+    def rows(self, runs: slice) -> "Job":
+        history = tuple(None if values is None else values[runs] for values in self.history)
+        return replace(
+            self, weights=self.weights[runs], eta=self.eta[runs], lam=self.lam[runs], history=history
+        )
+
+
+def suits_packs(network: Network, runs: int) -> bool:
+    """Whether `runs` runs go faster side by side in lanes than one after another."""
+    lanes = kernels.batch.LANES
+    if network.hidden:
+        small = 3 * network.size <= MOST_PACKED_NUMBERS
+        return small and runs * min(network.hidden + 2, 8) >= lanes
+    if network.timeline is not None:
+        return 2 * network.samples <= MOST_PACKED_NUMBERS and runs >= lanes // 2
+    return runs >= 3
+
+
+def advance_batch(network: Network, job: Job, stop: Floats) -> None:
+    if suits_packs(network, len(job.weights)):
+        kernels.batch.train_packed(network, job, stop)
+    else:
+        kernels.batch.train_each(network, job, stop)
+
+
+def advance_online(network: Network, job: Job, stop: Floats) -> None:
+    if suits_packs(network, len(job.weights)):
+        kernels.online.train_packed(network, job, stop)
+        return
+    for run, weights in enumerate(job.weights):
+        path = np.empty((job.steps + 1, network.size))
+        path[0] = weights
+        kernels.online.follow(network, path, job.first, job.eta[run], job.beta, job.lam[run], stop)
+        weights[:] = path[-1]
+        entries = slice(job.first, job.first + job.entries)
+        columns = tuple(None if values is None else values[run, entries, None] for values in job.history)
+        lam = np.full(job.entries, job.lam[run])
+        advance_batch(network, Job(path[: job.entries], lam, lam, columns), stop)
+
+
+def measure(network: Network, states: Floats, lam: float, gradients: Floats | None = None) -> History:
+    """The recorded quantities at each row of `states`; `gradients`, if given, receives ∇E there."""
+    columns = np.empty((len(History._fields), len(states), 1))
+    lams = np.full(len(states), lam)
+    job = Job(states, lams, lams, tuple(columns), gradients=gradients)
+    perform([lambda stop: advance_batch(network, job, stop)], len(states) * network.operations)
+    return History(*columns[:, :, 0])

@@ -1,0 +1,73 @@
+"""A model and its data in the form that the kernels read (`Network` in ext/network.pxd)."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pgdverify import kernels
+from pgdverify.arguments import Floats
+
+# The segments fix the order of every sum over samples, so they may depend on J alone. Their count is kept
+# near a multiple of the widest pack, so that a long sequence fills its lanes.
+SEGMENTS_IN_A_GROUP = 32
+SHORTEST_SEGMENT = 64
+LONGEST_SEGMENT = 4096
+# With fewer segments than this, the burn-in costs more than lanes save.
+FEWEST_SEGMENTS_FOR_LANES = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    inputs: Floats
+    """(J, width), with the bias column."""
+    targets: Floats
+    hidden: int
+    """0 for the recurrent neuron."""
+    size: int
+    bias: bool
+    free_bias: bool
+    activation: tuple[int, float]
+    """Kind and slope."""
+    output: tuple[int, float]
+
+    @property
+    def samples(self) -> int:
+        return len(self.targets)
+
+    @property
+    def operations(self) -> int:
+        """The rough cost of one pass over the samples, counting an activation as 16 weights."""
+        return self.samples * (self.size + 16 * (self.hidden + 1))
+
+    @cached_property
+    def segment(self) -> int:
+        groups = -(-self.samples // (SEGMENTS_IN_A_GROUP * LONGEST_SEGMENT))
+        return max(SHORTEST_SEGMENT, self.samples // (SEGMENTS_IN_A_GROUP * groups))
+
+    @property
+    def timeline(self) -> Floats | None:
+        """A long sequence's whole segments side by side in lanes: the inputs, then the targets."""
+        if self.hidden or self.samples < FEWEST_SEGMENTS_FOR_LANES * self.segment:
+            return None
+        lanes = kernels.batch.LANES
+        if lanes not in self._timelines:
+            self._timelines[lanes] = self._side_by_side(lanes)
+        return self._timelines[lanes]
+
+    @cached_property
+    def _timelines(self) -> dict[int, Floats]:
+        return {}
+
+    def _side_by_side(self, lanes: int) -> Floats:
+        whole = self.samples // self.segment
+        groups = -(-whole // lanes)
+        width = self.inputs.shape[1]
+        timeline = np.zeros((groups * self.segment * (width + 1), lanes))
+        parts = np.split(timeline, [groups * self.segment * width])
+        for part, values in zip(parts, (self.inputs, self.targets), strict=True):
+            segments = values[: whole * self.segment].reshape(whole, -1)
+            for group, packed in enumerate(part.reshape(groups, -1, lanes)):
+                members = segments[group * lanes : (group + 1) * lanes]
+                packed[:, : len(members)] = members.T
+        return timeline

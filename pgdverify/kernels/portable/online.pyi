@@ -1,0 +1,9 @@
+from pgdverify.arguments import Floats
+from pgdverify.kernels.jobs import Job
+from pgdverify.kernels.network import Network
+
+def train_packed(network: Network, job: Job, stop: Floats) -> None: ...
+def step_sizes(eta: float, beta: float, epochs: Floats) -> None: ...
+def follow(
+    network: Network, path: Floats, first: int, eta: float, beta: float, lam: float, stop: Floats
+) -> None: ...

@@ -1,0 +1,76 @@
+"""What training and the claims need of an error function, whether compiled or the user's own."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from pgdverify.arguments import Floats, finite_array, require_memory
+from pgdverify.errors import InputError
+from pgdverify.kernels.jobs import History
+
+
+class ErrorFunction(ABC):
+    """E = F + penalty, where F is the data error. `states` and `path` hold one weight vector a row."""
+
+    size: int
+
+    @property
+    @abstractmethod
+    def lam(self) -> float | None:
+        """λ if the penalty is λ‖w‖² over the `penalised` weights; None for any other penalty."""
+
+    @property
+    @abstractmethod
+    def penalised(self) -> NDArray[np.bool_]: ...
+
+    @abstractmethod
+    def describe(self) -> str:
+        """A few words for a report's title."""
+
+    @abstractmethod
+    def settings(self) -> dict[str, object]:
+        """What defines the problem, as values that JSON can hold."""
+
+    @abstractmethod
+    def measure(self, states: Floats, gradients: Floats | None = None) -> History:
+        """E, ‖∇E‖, ‖w‖ and F at each state. `gradients`, if given, receives ∇E."""
+
+    @abstractmethod
+    def hessian_products(self, weights: Floats, directions: Floats) -> Floats:
+        """∇²E times each row of `directions`."""
+
+    @abstractmethod
+    def rounding_errors(self, states: Floats) -> Floats:
+        """Two rows: bounds on the rounding in the computed E, and on the norm of that in ∇E, at each state."""
+
+    @abstractmethod
+    def batch_constants(self, path: Floats) -> Floats:
+        """C_m = (ΔF − ∇F·Δw) / ‖Δw‖² for each step; NaN where it does not move."""
+
+    def error(self, w: ArrayLike) -> float:
+        return float(self.measure(self.weight_vector("w", w)[None]).error[0])
+
+    def data_error(self, w: ArrayLike) -> float:
+        return float(self.measure(self.weight_vector("w", w)[None]).data_error[0])
+
+    def gradient(self, w: ArrayLike) -> Floats:
+        gradient = np.empty(self.size)
+        self.measure(self.weight_vector("w", w)[None], gradient[None])
+        return gradient
+
+    def hessian(self, w: ArrayLike) -> Floats:
+        weights = self.weight_vector("w", w)
+        require_memory(f"the Hessian of {self.size} weights", 5 * self.size**2, "use hessian_products")
+        products = self.hessian_products(weights, np.eye(self.size))
+        return products / 2 + products.T / 2
+
+    def weight_vector(self, name: str, value: ArrayLike) -> Floats:
+        """`value` as finite weights for this problem."""
+        weights = finite_array(name, value)
+        if weights.shape != (self.size,):
+            raise InputError(
+                f"{name} has shape {weights.shape}; give the {self.size} weights of the {self.describe()}, "
+                f"shape ({self.size},)"
+            )
+        return weights

@@ -1,0 +1,98 @@
+"""Training many runs of one problem at once."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgdverify.arguments import Floats, finite_array, require_memory, whole_number
+from pgdverify.errors import InputError
+from pgdverify.kernels.jobs import History, Job
+from pgdverify.kernels.workers import available_threads
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Method
+from pgdverify.training.run import Run
+from pgdverify.training.stepping import advance
+from pgdverify.training.train import beta_of, require_method
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Runs:
+    """Row i of each array is run i, and `runs[i]` is that Run: the one that `train` gives, bit for bit."""
+
+    problem: Problem
+    method: Method
+    starts: Floats
+    eta: Floats
+    lam: Floats
+    final: Floats
+    error: Floats
+    gradient_norm: Floats
+    weight_norm: Floats
+    data_error: Floats
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def __getitem__(self, index: int) -> Run:
+        i = range(len(self))[index]
+        history = History(self.error[i], self.gradient_norm[i], self.weight_norm[i], self.data_error[i])
+        method = replace(self.method, eta=self.eta[i])
+        return Run(self.problem.with_lam(self.lam[i]), method, self.starts[i], self.final[i], *history)
+
+    def __iter__(self) -> Iterator[Run]:
+        return (self[i] for i in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Runs: {len(self)} of the {self.problem.describe()}, {self.error.shape[1] - 1} steps each>"
+
+
+def train_many(
+    problem: Problem,
+    method: Method,
+    steps: int,
+    starts: ArrayLike,
+    eta: ArrayLike | None = None,
+    lam: ArrayLike | None = None,
+    threads: int | None = None,
+) -> Runs:
+    """Train one run from each row of `starts`.
+
+    `eta` and `lam` give each run its own value in place of the method's and the problem's. `threads=None` uses
+    every core; no result depends on it.
+    """
+    require_method(problem, method)
+    if not isinstance(problem, Problem):
+        raise InputError("problem is an Objective, which runs in Python; call train for each start")
+    steps = whole_number("steps", steps, least=0)
+    threads = available_threads() if threads is None else whole_number("threads", threads, least=1)
+    starts = finite_array("starts", starts)
+    if starts.ndim != 2 or starts.shape[1] != problem.size or not len(starts):
+        raise InputError(f"starts has shape {starts.shape}; give one row a run, shape (runs, {problem.size})")
+    runs = len(starts)
+    eta = _per_run("eta", method.eta if eta is None else eta, runs)
+    lam = _per_run("lam", problem.lam if lam is None else lam, runs)
+    if eta.min() <= 0:
+        raise InputError(f"eta[{eta.argmin()}] is {eta.min():g}; use numbers above 0")
+    if lam.min() < 0:
+        raise InputError(f"lam[{lam.argmin()}] is {lam.min():g}; use 0 or positive numbers")
+    require_memory(
+        f"the history of {runs} starts and steps={steps}",
+        len(History._fields) * runs * (steps + 1),
+        "lower steps, give fewer starts, or use sweep, which keeps no history",
+    )
+
+    final = starts.copy()
+    history = np.empty((len(History._fields), runs, steps + 1))
+    job = Job(final, eta, lam, tuple(history), steps + 1, steps, beta=beta_of(method))
+    advance(problem.network, method, job, threads)
+    history.flags.writeable = final.flags.writeable = False
+    return Runs(problem, method, starts, eta, lam, final, *History(*history))
+
+
+def _per_run(name: str, values: ArrayLike, runs: int) -> Floats:
+    array = finite_array(name, values)
+    if array.shape not in ((), (runs,)):
+        raise InputError(f"{name} has shape {array.shape}; give one value for each of the {runs} starts")
+    return np.full(runs, array)

@@ -1,0 +1,79 @@
+"""One run of a method on a problem."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pgdverify.arguments import Floats, require_memory
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Method
+from pgdverify.training.stepping import block_steps, replay
+
+DOUBLE_ROUNDOFF = 2.0**-53
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Run:
+    """Entry 0 of each history is the start, and step n leads from entry n to entry n + 1."""
+
+    problem: ErrorFunction
+    method: Method | None
+    """None for a path whose method is not one of the papers'."""
+    start: Floats
+    final: Floats
+    error: Floats
+    gradient_norm: Floats
+    weight_norm: Floats
+    data_error: Floats
+    path: Floats | None = None
+    """The weights at every entry, where the kernels cannot produce them again."""
+    observed: bool = False
+    """Whether another program produced the weights."""
+    precision: float = DOUBLE_ROUNDOFF
+    """The unit roundoff of the weights as they came."""
+    seed: int | None = None
+    """What the start was drawn with, if it was drawn."""
+
+    @property
+    def steps(self) -> int:
+        return len(self.error) - 1
+
+    @cached_property
+    def weights(self) -> Floats:
+        """The weights at every entry, shape (steps + 1, size). Unless stored, they are trained again now."""
+        if self.path is not None:
+            return self.path
+        numbers = (self.steps + 1) * self.problem.size
+        require_memory("run.weights", numbers, "read them a block at a time with run.blocks()")
+        weights = np.empty((self.steps + 1, self.problem.size))
+        for first, block in self.blocks():
+            weights[first : first + len(block)] = block
+        weights.flags.writeable = False
+        return weights
+
+    def blocks(self) -> Iterator[tuple[int, Floats]]:
+        """The path in pieces of bounded size: each piece's first entry, and its weights, one row an entry.
+
+        A piece begins with the entry that the one before ends with, so each step lies within one piece.
+        """
+        if self.path is None:
+            assert isinstance(self.problem, Problem)
+            assert self.method is not None
+            yield from replay(self.problem, self.method, self.start, self.steps)
+            return
+        length = block_steps(self.problem.size)
+        for first in range(0, max(self.steps, 1), length):
+            yield first, self.path[first : first + length + 1]
+
+    def settings(self) -> dict[str, object]:
+        method = {"method": None} if self.method is None else self.method.settings()
+        return {**self.problem.settings(), **method, "steps": self.steps, "seed": self.seed}
+
+    def __repr__(self) -> str:
+        return (
+            f"<Run: {self.problem.describe()}, {self.method!r}, {self.steps} steps, "
+            f"E {self.error[0]:.6g} → {self.error[-1]:.6g}>"
+        )

@@ -1,0 +1,93 @@
+"""Builds each kernel in ext/ once for each instruction set; pgdverify.kernels picks one at import.
+
+PGDVERIFY_ONLY=batch,online builds just those kernels.
+"""
+
+import os
+import platform
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+# Each kernel, and how many SIMD registers its packs interleave: types with several parts need fewer.
+KERNELS = {
+    "batch": 4,
+    "online": 4,
+    "curvature": 2,
+    "rounding": 2,
+    "intervals": 1,
+}
+
+# Formulas must dissolve into their callers for a pack to stay in registers.
+TUNED = ["-O2", "-fpeel-loops", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+if platform.machine().lower() in ("x86_64", "amd64"):
+    AVX2 = [*TUNED, "-mavx2", "-mfma"]
+    INSTRUCTION_SETS = {
+        "avx512": [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"],
+        "avx2": AVX2,
+        # Without hardware FMA the library call for it dominates, so tuning would only slow the build.
+        "portable": ["-O1"],
+    }
+else:
+    INSTRUCTION_SETS = {"portable": TUNED}
+
+# No contraction and no fast-math: only the FMAs that the source writes may appear, or results would
+# depend on the compiler and the instruction set.
+FLAGS = [
+    "-std=c++17",
+    "-g0",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-strict-aliasing",
+    "-fvisibility=hidden",
+    "-w",
+]
+DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
+SOURCES = sorted(str(path) for path in Path("ext").rglob("*") if path.suffix in (".h", ".pxd", ".pxi"))
+
+
+class BuildKernels(build_ext):
+    """Translates each .pyx file once, then compiles a copy of the result for each instruction set."""
+
+    def build_extensions(self) -> None:
+        directory = Path(self.build_temp)
+        sources = sorted({extension.sources[0] for extension in self.extensions})
+        translated = cythonize(
+            [Extension(Path(source).stem, [source], language="c++") for source in sources],
+            build_dir=str(directory),
+            include_path=["ext"],
+            compiler_directives=DIRECTIVES,
+            nthreads=os.cpu_count() or 1,
+        )
+        by_name = {module.name: module.sources[0] for module in translated}
+        for extension in self.extensions:
+            copy = directory / f"{extension.name}.cpp"
+            shutil.copy2(by_name[Path(extension.sources[0]).stem], copy)
+            extension.sources = [str(copy)]
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            list(pool.map(self.build_extension, self.extensions))
+
+
+def extension(name: str, source: str, flags: list[str]) -> Extension:
+    return Extension(
+        f"pgdverify.kernels.{name}",
+        [f"ext/{source}.pyx"],
+        language="c++",
+        include_dirs=["ext"],
+        depends=[path for path in SOURCES if path.endswith(".h")],
+        extra_compile_args=FLAGS + flags,
+    )
+
+
+if __name__ == "__main__":
+    wanted = os.environ.get("PGDVERIFY_ONLY", ",".join(KERNELS)).split(",")
+    kernels = [
+        extension(f"{name}.{kernel}", kernel, [*flags, f"-DPACK_VECTORS={KERNELS[kernel]}"])
+        for name, flags in INSTRUCTION_SETS.items()
+        for kernel in wanted
+    ]
+    setup(ext_modules=[*kernels, extension("cpu", "cpu", [])], cmdclass={"build_ext": BuildKernels})
