@@ -7,6 +7,7 @@ import sympy
 
 from pgdverify.errors import InputError
 from pgdverify.findings import Verdict
+from pgdverify.symbolic.cancellation import vanishes
 from pgdverify.symbolic.derivatives import DerivativeFinding, derivative_finding
 from pgdverify.symbolic.enclosure import describe, side_by_side
 from pgdverify.symbolic.notation import Expr
@@ -15,6 +16,8 @@ from pgdverify.symbolic.question import Question
 from pgdverify.symbolic.witnesses import Witness, find_witness
 
 LONGEST_QUOTED_RESIDUAL = 200
+# Operations. Beyond this `simplify` takes seconds and seldom gives anything shorter.
+LARGEST_TIDIED_RESIDUAL = 60
 
 
 @dataclass(frozen=True)
@@ -40,13 +43,13 @@ def findings(question: Question) -> Iterator[DerivativeFinding]:
     for case in _cases(question):
         if witness := find_witness(case.expression, case.claimed, case.true, case.region):
             yield _violation(case, witness, case.residual)
-            yield _violation(
-                case, witness, min(case.residual, sympy.simplify(case.residual), key=sympy.count_ops)
-            )
+            if _cost(case.residual) <= LARGEST_TIDIED_RESIDUAL:
+                tidy = min(case.residual, sympy.simplify(case.residual), key=sympy.count_ops)
+                yield _violation(case, witness, tidy)
             return
         undecided.append(case)
     for case in undecided:
-        if not _vanishes(case.residual, case.region):
+        if not vanishes(case.residual, case.region):
             explanation = (
                 f"In {case.variable}, sympy cannot reduce the residual {_quoted(case.residual)} to 0, "
                 "and no point was found where it is not 0. Write constants exactly, narrow the claim "
@@ -81,23 +84,10 @@ def _outer_domain(expression: Expr) -> Region:
     return tuple(bound for bound in bounds if not bound.has(*branches.values()))
 
 
-def _vanishes(residual: Expr, region: Region) -> bool:
-    # sympy merges roots and logarithms only of what it knows to be positive, and it knows that of symbols.
-    for bound in region:
-        for symbol in sympy.ordered(bound.free_symbols & residual.free_symbols):
-            slope = bound.diff(symbol)
-            if slope.is_Rational and slope and not symbol.is_positive and not symbol.is_integer:
-                value = sympy.expand(symbol + (sympy.Dummy(positive=True) - bound) / slope)
-                residual = residual.subs(symbol, value)
-                region = tuple(other.subs(symbol, value) for other in region if other != bound)
-                return _vanishes(residual, region)
-    methods = (
-        lambda r: sympy.expand(r.as_numer_denom()[0]),
-        lambda r: sympy.expand(r.rewrite(sympy.exp).as_numer_denom()[0]),
-        sympy.simplify,
-        lambda r: sympy.simplify(sympy.factor(sympy.expand(r), deep=True)),
-    )
-    return any(method(residual) == 0 for method in methods)
+def _cost(expression: Expr) -> int:
+    """Operations, with a whole power counted as that many products."""
+    powers = (abs(power.exp) for power in expression.atoms(sympy.Pow) if power.exp.is_Integer)
+    return int(sympy.count_ops(expression) + sum(powers))
 
 
 def _violation(case: _Case, witness: Witness, residual: Expr) -> DerivativeFinding:

@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -162,6 +163,11 @@ def test_exact_bounds_are_reached_and_never_passed(kind, function):
     for order, bound in enumerate(exact_bounds(kind.name)):
         largest = np.abs(sympy.lambdify(t, sympy.S(function).diff(t, order))(grid)).max()
         assert 1 - 1e-7 < largest / float(sympy.S(bound).subs(SLOPE, 3)) < 1 + 1e-14
+
+
+def test_the_manual_lists_every_claim():
+    page = (Path(__file__).parents[2] / "docs" / "formulas.md").read_text(encoding="utf-8")
+    assert [claim.name for claim in SYMBOLIC_CLAIMS if f"`{claim.name}`" not in page] == []
 
 
 def test_an_unknown_paper_is_refused():

@@ -1,6 +1,7 @@
 """`check_derivative` on right and wrong formulas of the kinds that people write."""
 
 import math
+import random
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ import sympy
 from sympy import Abs, Piecewise, exp, log, sqrt
 
 import pgdverify as pv
+from pgdverify.symbolic.text import parse_formula
 
 x, y, a = sympy.symbols("x y a")
 g = sympy.Function("g")
@@ -116,6 +118,44 @@ def test_a_violation_names_the_variable_the_residual_and_a_point_that_replays():
     assert finding.lhs == pytest.approx(1 / math.cosh(at["a"] * at["x"]) ** 2, rel=1e-13)
     assert finding.rhs == pytest.approx(at["a"] * finding.lhs, rel=1e-13)
     assert float(sympy.S(finding.residual).subs(at)) == pytest.approx(finding.lhs - finding.rhs, rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("g", "slope"), [("sigmoid", "sigmoid({0})*(1 - sigmoid({0}))"), ("tanh", "sech({0})^2")]
+)
+def test_back_propagation_in_a_written_out_network(g, slope):
+    nets = ["+".join(f"v{i}*{g}(w{i}*x{j} + b{i})" for i in range(3)) for j in range(4)]
+    error = "+".join(f"(y{j} - {g}({net}))^2/2" for j, net in enumerate(nets))
+    terms = [
+        f"({g}({net}) - y{j})*{slope.format(net)}*v0*{slope.format(f'w0*x{j} + b0')}*x{j}"
+        for j, net in enumerate(nets)
+    ]
+    for claimed, verdict in ((terms, "proved"), (terms[1:], "violated")):
+        finding = pv.check_derivative(f"({error})/J", "w0", f"({'+'.join(claimed)})/J", time_limit=60)
+        assert finding.verdict == verdict
+
+
+def random_formula(rng, depth):
+    if depth == 0:
+        return rng.choice(["x", "x", "y", "0.5", "(x - 1)"])
+    forms = [
+        "({} + {})",
+        "({} * {})",
+        "exp({})",
+        "tanh({})",
+        "abs({})",
+        "max({}, {})",
+        "({} if {} > 0 else y)",
+    ]
+    return rng.choice(forms).format(random_formula(rng, depth - 1), random_formula(rng, depth - 1))
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_random_formulas_get_no_wrong_verdict(seed):
+    formula = parse_formula(random_formula(random.Random(seed), depth=3))
+    derivative = sympy.expand(formula.diff(sympy.Symbol("x", real=True)))
+    assert pv.check_derivative(formula, "x", derivative, time_limit=60).verdict == "proved"
+    assert pv.check_derivative(formula, "x", derivative + y / 1000, time_limit=60).verdict == "violated"
 
 
 def test_the_explanation_states_the_domain():

@@ -1,0 +1,80 @@
+"""Attempts to show that a smooth residual is 0, from the cheap to the costly. Failure shows nothing."""
+
+from collections.abc import Callable, Iterable
+
+import sympy
+
+from pgdverify.symbolic.notation import Expr
+from pgdverify.symbolic.pieces import Region
+
+_MULTIPLYING_OUT: list[Callable[[Expr], Expr]] = [
+    lambda r: sympy.expand(r.as_numer_denom()[0]),
+    lambda r: sympy.expand(r.rewrite(sympy.exp).as_numer_denom()[0]),
+]
+_SIMPLIFYING: list[Callable[[Expr], Expr]] = [
+    sympy.simplify,
+    lambda r: sympy.simplify(sympy.factor(sympy.expand(r), deep=True)),
+]
+
+
+def vanishes(residual: Expr, region: Region) -> bool:
+    # A sum over samples cancels sample by sample, and over one denominator it would grow exponentially.
+    groups = sympy.sift(_terms(residual), lambda term: frozenset(map(_unsigned, _arguments(term))))
+    rest = [group for terms in groups.values() if not _cancels(_closed(group := sympy.Add(*terms)))]
+    return _cancels(_with_signs(sympy.Add(*rest), region), _MULTIPLYING_OUT + _SIMPLIFYING)
+
+
+def _cancels(residual: Expr, methods: Iterable[Callable[[Expr], Expr]] = _MULTIPLYING_OUT) -> bool:
+    return residual == 0 or any(method(residual) == 0 for method in methods)
+
+
+def _terms(expression: Expr) -> list[Expr]:
+    """The terms, also of a sum under a factor such as 1/J."""
+    terms = []
+    for term in sympy.Add.make_args(expression):
+        plain, others = sympy.sift(sympy.Mul.make_args(term), lambda f: not _arguments(f), binary=True)
+        if len(others) == 1 and others[0].is_Add:
+            terms += [sympy.Mul(*plain) * inner for inner in _terms(others[0])]
+        else:
+            terms.append(term)
+    return terms
+
+
+def _calls(expression: Expr) -> set[Expr]:
+    """The outermost function calls and unspecified derivatives."""
+    if isinstance(expression, sympy.Function | sympy.Subs | sympy.Derivative):
+        return {expression}
+    return set().union(*map(_calls, expression.args))
+
+
+def _arguments(expression: Expr) -> set[Expr]:
+    return {call.args[0] for call in _calls(expression) if isinstance(call, sympy.Function)}
+
+
+def _unsigned(argument: Expr) -> Expr:
+    return -argument if argument.could_extract_minus_sign() else argument
+
+
+def _closed(expression: Expr) -> Expr:
+    """With one symbol for each function's argument, so that the inner layers of a network stay unexpanded."""
+    symbols = {_unsigned(argument): sympy.Dummy(real=True) for argument in _arguments(expression)}
+
+    def close(call: Expr) -> Expr:
+        if not isinstance(call, sympy.Function):
+            return call
+        first, *rest = call.args
+        return call.func(symbols[first] if first in symbols else -symbols[-first], *rest)
+
+    return expression.xreplace({call: close(call) for call in _calls(expression)})
+
+
+def _with_signs(residual: Expr, region: Region) -> Expr:
+    """With positive symbols for the region's linear bounds, which lets sympy merge roots and logarithms."""
+    for bound in region:
+        for symbol in sympy.ordered(bound.free_symbols & residual.free_symbols):
+            slope = bound.diff(symbol)
+            if slope.is_Rational and slope and not symbol.is_positive and not symbol.is_integer:
+                value = sympy.expand(symbol + (sympy.Dummy(positive=True) - bound) / slope)
+                others = tuple(other.subs(symbol, value) for other in region if other != bound)
+                return _with_signs(residual.subs(symbol, value), others)
+    return residual
