@@ -1,6 +1,6 @@
 """A model and its data in the form that the kernels read (`Network` in ext/network.pxd)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,7 @@ class Network:
     activation: tuple[int, float]
     """Kind and slope."""
     output: tuple[int, float]
+    _timelines: dict[int, Floats] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def samples(self) -> int:
@@ -52,12 +53,9 @@ class Network:
             return None
         lanes = kernels.batch.LANES
         if lanes not in self._timelines:
-            self._timelines[lanes] = self._side_by_side(lanes)
+            # Never replace one that another thread has made meanwhile: its kernel is reading it.
+            self._timelines.setdefault(lanes, self._side_by_side(lanes))
         return self._timelines[lanes]
-
-    @cached_property
-    def _timelines(self) -> dict[int, Floats]:
-        return {}
 
     def _side_by_side(self, lanes: int) -> Floats:
         whole = self.samples // self.segment

@@ -8,7 +8,8 @@ import numpy as np
 
 from pgdverify import kernels, progress
 from pgdverify.arguments import Floats
-from pgdverify.kernels.jobs import History, Job, advance_batch, advance_online, suits_packs
+from pgdverify.kernels import jobs
+from pgdverify.kernels.jobs import History, Job, advance_batch, advance_online
 from pgdverify.kernels.network import Network
 from pgdverify.kernels.workers import BRIEF, Call, perform
 from pgdverify.problems.problem import Problem
@@ -27,7 +28,7 @@ def block_steps(size: int) -> int:
 def advance(network: Network, method: Method, job: Job, threads: int) -> None:
     """Carry out a job that starts at entry 0 and records every entry."""
     runs = len(job.weights)
-    packed = suits_packs(network, runs)
+    packed = jobs.suits_packs(network, runs)
     lanes = kernels.batch.LANES if packed else 1
     # Lanes make a packed run several times cheaper than its count of operations.
     step_cost = network.operations * max(1, lanes // 8)
