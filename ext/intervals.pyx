@@ -1,0 +1,75 @@
+"""Enclosures of E and its derivatives over boxes of weights. pgdverify.proofs.enclosed wraps them."""
+
+include "interval_formulas.pxi"
+include "interval_factors.pxi"
+include "interval_steps.pxi"
+
+
+cdef Interval select_sample(Network* net, double lam, sample) except *:
+    """Narrow `net` to one sample unless that is None, and return the penalty's weight."""
+    if sample is None:
+        return <Interval>lam
+    if not net.hidden or not 0 <= sample < net.samples:
+        raise ValueError("a sample needs a feed-forward network and an index into its data")
+    cdef Interval share = penalty_share(net, lam)
+    net[0] = one_sample(net, sample)
+    return share
+
+
+def activations(int kind, double slope, arguments, ranges):
+    """Each row of `ranges` receives g, g′ and g″ over one of the `arguments`."""
+    cdef Activation g = Activation(<ActivationKind>kind, slope)
+    cdef Py_ssize_t rows = len(arguments), group
+    cdef Boxes given = unpack_boxes(arguments, rows, 1), out = unpack_boxes(ranges, rows, 3)
+    cdef Interval x
+    cdef Ranges result
+    for group in range(blocks(rows, BOXES)):
+        load(&given, group * BOXES, &x)
+        result = activation_ranges(&g, x)
+        store(&out, group * BOXES, 0, &result.value, 1)
+        store(&out, group * BOXES, 1, &result.first, 1)
+        store(&out, group * BOXES, 2, &result.second, 1)
+
+
+def evaluate(network, stop, double lam, sample, boxes, errors, gradients):
+    """E over each box, and ∇E unless `gradients` is None."""
+    cdef Network net = unpack(network, stop)
+    cdef Interval weight = select_sample(&net, lam, sample), error
+    cdef Py_ssize_t rows = len(boxes), group
+    cdef Boxes given = unpack_boxes(boxes, rows, net.size)
+    cdef Boxes errors_out = unpack_boxes(errors, rows, 1), out = unpack_boxes(gradients, rows, net.size)
+    cdef Scratch scratch = Scratch()
+    cdef Interval* w = <Interval*>scratch.take(2 * net.size + workspace(&net, True), sizeof(Interval))
+    cdef Interval* gradient = NULL
+    if gradients is not None:
+        gradient = w + net.size
+    with nogil:
+        for group in range(blocks(rows, BOXES)):
+            load(&given, group * BOXES, w)
+            error = enclose(&net, w, weight, gradient, w + 2 * net.size)
+            store(&errors_out, group * BOXES, 0, &error, 1)
+            if gradient != NULL:
+                store(&out, group * BOXES, 0, gradient, net.size)
+
+
+def hessian_products(network, stop, double lam, sample, boxes, directions, products):
+    """∇²E·d over each box, for d in the same row of `directions`."""
+    cdef Network net = unpack(network, stop)
+    cdef Interval weight = select_sample(&net, lam, sample)
+    cdef Py_ssize_t rows = len(boxes), n = net.size, group, i
+    cdef Boxes given = unpack_boxes(boxes, rows, n), along = unpack_boxes(directions, rows, n)
+    cdef Boxes out = unpack_boxes(products, rows, n)
+    cdef Scratch scratch = Scratch()
+    cdef Interval* parts = <Interval*>scratch.take(2 * n, sizeof(Interval))
+    cdef Dual* w = <Dual*>scratch.take(2 * n + workspace(&net, True), sizeof(Dual))
+    with nogil:
+        for group in range(blocks(rows, BOXES)):
+            load(&given, group * BOXES, parts)
+            load(&along, group * BOXES, parts + n)
+            for i in range(n):
+                w[i].value = parts[i]
+                w[i].slope = parts[n + i]
+            enclose(&net, w, weight, w + n, w + 2 * n)
+            for i in range(n):
+                parts[i] = w[n + i].slope
+            store(&out, group * BOXES, 0, parts, n)

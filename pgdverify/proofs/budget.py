@@ -1,0 +1,33 @@
+"""How a search gives up."""
+
+import time
+
+from pgdverify.arguments import positive
+
+
+class Undecided(Exception):
+    """No proof was found. The message is whole sentences: the reason, and what would decide."""
+
+
+class OutOfTime(Undecided):
+    """The budget is spent."""
+
+
+class Budget:
+    """A wall-clock time limit that starts now."""
+
+    def __init__(self, time_limit: float) -> None:
+        self.time_limit = positive("time_limit", time_limit)
+        self._deadline = time.monotonic() + self.time_limit
+
+    @property
+    def remaining(self) -> float:
+        return max(0.0, self._deadline - time.monotonic())
+
+    def check(self, doing: str) -> None:
+        """Raise `OutOfTime` once the time is spent. `doing` completes "… ran out while"."""
+        if not self.remaining:
+            raise OutOfTime(
+                f"The time limit of {self.time_limit:g} s ran out while {doing}. "
+                "Raise time_limit (--time-limit)."
+            )

@@ -1,0 +1,68 @@
+"""`prove`: from a run to a certificate."""
+
+import inspect
+import pkgutil
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pgdverify.errors import InputError
+from pgdverify.findings import Finding, Verdict
+from pgdverify.problems.problem import Problem
+from pgdverify.proofs.budget import Budget, Undecided
+from pgdverify.proofs.certificate import Certificate, Proof, record_of
+from pgdverify.proofs.searches import SEARCHES
+from pgdverify.training.methods import Batch
+from pgdverify.training.run import Run
+
+SOURCE = "interval arithmetic"
+
+
+def prove(
+    run: Run, *, time_limit: float = 60.0, statements: str | Iterable[str] | None = None, **options: Any
+) -> Certificate:
+    """Seek a proof that the run's iteration converges, within `time_limit` seconds.
+
+    `statements` names what to prove instead of that, and `options` go to the searches that take them;
+    docs/proofs.md lists both. What cannot be proved is `inconclusive`, with the reason.
+    """
+    if not isinstance(run, Run):
+        raise InputError(f"run is a {type(run).__name__}; pass the result of train or observe")
+    budget = Budget(time_limit)
+    if statements is None:
+        statements = "batch-convergence" if isinstance(run.method, Batch) else "online-convergence"
+    searches = {name: _search(name) for name in ([statements] if isinstance(statements, str) else statements)}
+    if not searches:
+        raise InputError(f"statements is empty; name some of {', '.join(SEARCHES)}")
+    taken = {name: _options_of(search, options) for name, search in searches.items()}
+    if unknown := set(options).difference(*taken.values()):
+        raise InputError(f"{min(unknown)} is not an option of {' or '.join(searches)}; leave it out")
+
+    problem = record_of(run.problem) if isinstance(run.problem, Problem) else None
+    findings, proofs = [], []
+    for name, search in searches.items():
+        try:
+            if problem is None:
+                raise Undecided(
+                    "Proofs need E in interval arithmetic, which exists only for a Problem with a "
+                    "RecurrentNeuron or a FeedForward model."
+                )
+            proof = search(run, budget, **taken[name])
+        except (Undecided, FloatingPointError) as reason:
+            findings.append(Finding(name, SOURCE, Verdict.INCONCLUSIVE, str(reason)))
+        else:
+            proofs.append(proof)
+            text = proof.statement.text()
+            findings.append(Finding(name, SOURCE, Verdict.PROVED, proof.explanation, statement=text))
+    return Certificate(problem, tuple(findings), tuple(proofs))
+
+
+def _search(name: str) -> Callable[..., Proof]:
+    if name not in SEARCHES:
+        raise InputError(f"statements has {name!r}; use some of {', '.join(SEARCHES)}")
+    search: Callable[..., Proof] = pkgutil.resolve_name(SEARCHES[name])
+    return search
+
+
+def _options_of(search: Callable[..., Proof], options: dict[str, Any]) -> dict[str, Any]:
+    parameters = inspect.signature(search).parameters.values()
+    return {p.name: options[p.name] for p in parameters if p.kind is p.KEYWORD_ONLY and p.name in options}

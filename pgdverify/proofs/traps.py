@@ -1,0 +1,145 @@
+"""The search for a ball around a strict minimiser on which E is strongly convex."""
+
+import math
+
+import numpy as np
+from flint import ctx
+
+from pgdverify.arguments import Floats
+from pgdverify.proofs.budget import Budget, Undecided
+from pgdverify.proofs.certificate import record_of
+from pgdverify.proofs.enclosed import Enclosed
+from pgdverify.proofs.intervals import ULP, Intervals, round_down, round_up
+from pgdverify.proofs.matrices import positive_definite
+from pgdverify.verifier.balls import balls, norm_above
+from pgdverify.verifier.network import network_of
+from pgdverify.verifier.trap import Trap
+
+# The Hessian's factors take samples × weights intervals, and the verifier's check weights³ operations.
+MOST_WEIGHTS = 400
+MOST_FACTORS = 4_000_000
+
+NEWTON_STEPS = 40
+ENCLOSURE_GOAL = 1e-10
+# Arb's midpoints and radii overestimate products more than ends do, so it gets a smaller ball to confirm.
+VERIFIER_MARGIN = 1.25
+
+
+class NotNear(Undecided):
+    """Newton's method finds no stationary point from here; more steps of training may help."""
+
+
+class Unstable(Undecided):
+    """The step size is too large for the curvature."""
+
+
+def find_trap(enclosed: Enclosed, near: Floats, budget: Budget, *, eta: float | None = None) -> Trap:
+    """About the widest trap around the stationary point that Newton's method reaches from `near`.
+
+    With `eta`, a batch step of that size contracts in it. Raises `Undecided` with the reason.
+    """
+    return trap_around(enclosed, stationary_point(enclosed, near, budget), budget, eta=eta)
+
+
+def trap_around(enclosed: Enclosed, centre: Floats, budget: Budget, *, eta: float | None = None) -> Trap:
+    """`find_trap` for a `centre` that is stationary to rounding."""
+    require_small_enough(enclosed)
+    hessian, spread = enclosed.hessian_ball(centre)
+    values, basis = np.linalg.eigh(hessian)
+    _require_stable_minimiser(values, float(spread), eta)
+    least, greatest = round_down(values[0] / 2), round_up(1.5 * values[-1])
+    if eta is not None and greatest > (halfway := values[-1] / 2 + 1 / eta):
+        greatest = round_down(halfway, digits=3 - int(math.log10(2 - eta * values[-1])))
+    metric = Intervals.of(basis.T) @ basis
+
+    def bounded(radius: float) -> bool:
+        budget.check("bounding the Hessian around the minimiser")
+        rotated = enclosed.hessian_in_basis(Intervals.around(centre, VERIFIER_MARGIN * radius), basis)
+        return bool(
+            positive_definite(rotated - metric * least) and positive_definite(metric * greatest - rotated)
+        )
+
+    within = _distance_to_minimiser(enclosed, centre, least)
+    narrow, wide = 16 * max(within, ULP), 4 * (1 + float(np.abs(centre).max()))
+    if not (narrow < wide and bounded(narrow := round_up(narrow))):
+        raise Undecided(
+            f"The Hessian at the minimiser, with eigenvalues from {values[0]:.3g} to {values[-1]:.3g}, is "
+            "too nearly singular, or too near the stability limit, to bound on a ball in double precision. "
+            "A larger λ or scaled data would help."
+        )
+    while wide > 1.25 * narrow:
+        middle = round_down(math.sqrt(narrow * wide))
+        narrow, wide = (middle, wide) if middle > narrow and bounded(middle) else (narrow, middle)
+    return Trap(centre, narrow, least, greatest, within, basis)
+
+
+def require_small_enough(enclosed: Enclosed) -> None:
+    samples = len(enclosed.problem.data)
+    if enclosed.size > MOST_WEIGHTS or samples * enclosed.size > MOST_FACTORS:
+        raise Undecided(
+            f"The problem has {enclosed.size} weights and {samples} samples; proofs take at most "
+            f"{MOST_WEIGHTS} weights, and {MOST_FACTORS:,} for the product of the two."
+        )
+
+
+@np.errstate(all="ignore")
+def stationary_point(enclosed: Enclosed, near: Floats, budget: Budget) -> Floats:
+    """Newton's method, until the gradient is lost in rounding. The result is only a guess."""
+    require_small_enough(enclosed)
+    w, reach = near, 1 + np.linalg.norm(near) / 2
+    best, least = None, np.inf
+    for _ in range(NEWTON_STEPS):
+        budget.check("locating the minimiser")
+        gradient, (hessian, spread) = enclosed.gradient(w), enclosed.hessian_ball(w)
+        slope, noise = np.linalg.norm(gradient.midpoint()), np.linalg.norm(gradient.radius())
+        if not np.isfinite(spread + noise + slope) or np.linalg.norm(w - near) > reach or slope > least / 2:
+            break
+        if slope <= noise + ULP * np.linalg.norm(np.abs(hessian) @ np.abs(w)):
+            best, least = w, float(slope)
+        step = np.linalg.lstsq(hessian, gradient.midpoint())[0]
+        if best is not None and np.linalg.norm(step) <= ULP * (1 + np.linalg.norm(w)):
+            break
+        w = w - step
+    if best is None:
+        penalised = enclosed.lam > 0 and enclosed.problem.penalised.all()
+        raise NotNear(
+            "Newton's method finds no stationary point near the last weights. "
+            + (
+                "More steps may reach one."
+                if penalised
+                else "Without a penalty on every weight, E may have none."
+            )
+        )
+    return best
+
+
+def _require_stable_minimiser(values: Floats, spread: float, eta: float | None) -> None:
+    noise = 4 * (spread + len(values) * ULP * np.abs(values).max()) + 1e-100
+    if values[0] < -noise:
+        raise Undecided(
+            f"The nearest stationary point is a saddle or a maximum: the Hessian has the eigenvalue "
+            f"{values[0]:.3g}. Another start may reach a minimiser."
+        )
+    if values[0] <= noise:
+        raise Undecided(
+            f"The Hessian is singular to rounding where the gradient vanishes (least eigenvalue "
+            f"{values[0]:.3g}), so no isolated minimiser can be shown. A larger λ or scaled data would help."
+        )
+    if eta is not None and eta * values[-1] >= 2:
+        raise Unstable(
+            f"η = {eta:g} is above the stability limit 2/λ_max = {2 / values[-1]:.6g} of the nearest "
+            "minimiser, which therefore repels the iteration. Use a smaller η."
+        )
+
+
+def _distance_to_minimiser(enclosed: Enclosed, centre: Floats, least: float) -> float:
+    """At least ‖∇E(centre)‖ / least."""
+    distance = round_up((enclosed.gradient(centre).norm() / least).upper)
+    if distance <= ENCLOSURE_GOAL:
+        return distance
+    # Over many samples, the intervals' own width is most of that bound.
+    with ctx.workprec(128):
+        slope = norm_above(network_of(record_of(enclosed.problem)).gradient(balls(centre)))
+    return min(
+        distance, round_up((Intervals.around(float(slope), float(slope) * ULP + 1e-150) / least).upper)
+    )

@@ -1,0 +1,43 @@
+"""Vectors and matrices of Arb balls, held in NumPy object arrays."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from flint import arb, arb_mat
+from numpy.typing import ArrayLike, NDArray
+
+Balls: TypeAlias = NDArray[Any]
+
+
+def balls(values: ArrayLike, radius: float | arb = 0.0) -> Balls:
+    """Each double exactly, or with a `radius`, a box around them."""
+    doubles = np.asarray(values, dtype=np.float64)
+    spread = arb(0, arb(radius).upper())
+    cells = [arb(x) + spread if radius else arb(x) for x in doubles.ravel().tolist()]
+    return np.array(cells, dtype=object).reshape(doubles.shape)
+
+
+def product(left: Balls, right: Balls) -> Balls:
+    """`left @ right` for matrices, many times faster."""
+    return np.array((arb_mat(left.tolist()) * arb_mat(right.tolist())).tolist(), dtype=object)
+
+
+def norm_above(vector: Balls) -> arb:
+    """An exact number that is at least the Euclidean norm of every vector in the box."""
+    return sum((x.abs_upper() ** 2 for x in vector.ravel()), arb(0)).upper().sqrt().upper()
+
+
+def positive_definite(matrix: Balls) -> bool:
+    """True only if every symmetric matrix in the box is positive definite.
+
+    Scaled by some u > 0, its diagonal must dominate each row. That suits a nearly diagonal matrix.
+    """
+    comparison = np.array([[-x.abs_upper() for x in row] for row in matrix], dtype=object)
+    np.fill_diagonal(comparison, [x.lower() for x in matrix.diagonal()])
+    if not all(x.is_finite() for x in matrix.ravel()):
+        return False
+    try:
+        scale = np.linalg.solve(comparison.astype(float), np.ones(len(matrix)))
+    except np.linalg.LinAlgError:
+        return False
+    return bool(np.all(scale > 0)) and all(excess > 0 for excess in comparison @ balls(scale))

@@ -1,0 +1,82 @@
+"""Re-checking a certificate file."""
+
+import numbers
+import os
+import time
+from dataclasses import dataclass
+
+from flint import ctx
+
+from pgdverify.errors import InputError
+from pgdverify.verifier.document import Document, read
+from pgdverify.verifier.network import network_of
+from pgdverify.verifier.statement import Rejected, Statement, require
+
+BITS = 128
+
+
+@dataclass(frozen=True)
+class CheckedStatement:
+    """`text` is derived from the numbers. `unchecked` is the part that Arb did not re-check, or None."""
+
+    kind: str
+    text: str
+    ok: bool
+    explanation: str
+    unchecked: str | None = None
+
+
+@dataclass(frozen=True)
+class Verification:
+    problem: str
+    statements: tuple[CheckedStatement, ...]
+
+    @property
+    def ok(self) -> bool:
+        """There is a statement, and none is rejected."""
+        return bool(self.statements) and all(statement.ok for statement in self.statements)
+
+    @property
+    def complete(self) -> bool:
+        """`ok`, and nothing rests on the compiled intervals alone."""
+        return self.ok and all(statement.unchecked is None for statement in self.statements)
+
+    @property
+    def explanation(self) -> str:
+        lines = [f"{statement.kind}: {statement.explanation}" for statement in self.statements]
+        return "\n".join(lines) or "The certificate holds no statement, so it proves nothing."
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
+def verify(path: str | os.PathLike[str], *, time_limit: float = 60.0) -> Verification:
+    """Re-check a certificate in Arb. A truncated or malformed file raises `InputError`.
+
+    `time_limit`, in seconds for each statement, bounds the parts that can be too slow in Arb, such as a long
+    path. What it leaves out is named in `unchecked`.
+    """
+    if isinstance(time_limit, bool) or not isinstance(time_limit, numbers.Real) or not time_limit > 0:
+        raise InputError(f"time_limit is {time_limit!r}; use a number of seconds above 0")
+    document = read(path)
+    with ctx.workprec(BITS):
+        checked = [_check(document, statement, text, time_limit) for statement, text in document.statements]
+    return Verification(document.problem.text(), tuple(checked))
+
+
+def _check(document: Document, statement: Statement, stored_text: str, time_limit: float) -> CheckedStatement:
+    kind, text = statement.kind, statement.text()
+    try:
+        require(document.problem_text == document.problem.text(), "the problem's text and numbers differ")
+        require(stored_text == text, "the statement's text and numbers differ")
+        unchecked = statement.check(network_of(document.problem), time.monotonic() + time_limit)
+        require(
+            unchecked is None or document.intact,
+            f"the file was changed after it was written, and Arb did not re-check {unchecked}",
+        )
+    except Rejected as failure:
+        return CheckedStatement(kind, text, False, f"Rejected: {failure}.")
+    if unchecked is None:
+        return CheckedStatement(kind, text, True, "Re-checked in full in Arb.")
+    explanation = f"Re-checked in Arb, except for {unchecked}, which rests on the compiled intervals alone."
+    return CheckedStatement(kind, text, True, explanation, unchecked)
