@@ -24,3 +24,5 @@ from .training.run import Run as Run
 from .training.train import train as train
 from .verifier.verification import Verification as Verification
 from .verifier.verification import verify as verify
+from .claims.check import check as check
+from .claims.report import Report as Report

@@ -38,3 +38,5 @@ class Finding:
     margin: float | None = None
     statement: str = ""
     formula: str = ""
+    unmet: tuple[str, ...] = ()
+    """For a violation, the hypotheses that the run does not meet."""

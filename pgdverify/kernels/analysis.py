@@ -55,7 +55,8 @@ def hessian_products(network: Network, weights: Floats, directions: Floats, lam:
 
     _by_rows(network, len(moves), call, taped=True)
     with np.errstate(over="ignore"):
-        return np.ldexp(changes / INFINITESIMAL, exponents)
+        products: Floats = np.ldexp(changes / INFINITESIMAL, exponents)
+    return products
 
 
 def rounding_errors(network: Network, states: Floats, lam: float) -> Floats:

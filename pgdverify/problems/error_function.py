@@ -1,5 +1,6 @@
 """What training and the claims need of an error function, whether compiled or the user's own."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -46,7 +47,14 @@ class ErrorFunction(ABC):
 
     @abstractmethod
     def batch_constants(self, path: Floats) -> Floats:
-        """C_m = (ΔF − ∇F·Δw) / ‖Δw‖² for each step; NaN where it does not move."""
+        """C_m = (ΔF − ∇F·Δw) / ‖Δw‖² for each step; NaN where it does not move.
+
+        Where `lam` is None, the penalty has no separate term in (23), so E takes the place of F.
+        """
+
+    def weight_bound(self, level: float) -> float | None:
+        """A bound on the norm of the penalised weights wherever the penalty is at most `level`, if there is one."""
+        return math.sqrt(level) / math.sqrt(self.lam) if self.lam and level >= 0 else None
 
     def error(self, w: ArrayLike) -> float:
         return float(self.measure(self.weight_vector("w", w)[None]).error[0])

@@ -34,6 +34,8 @@ class Run:
     """Whether another program produced the weights."""
     precision: float = DOUBLE_ROUNDOFF
     """The unit roundoff of the weights as they came."""
+    resolution: float = 0.0
+    """The absolute error of each weight as it came, where they were written with fixed decimals."""
     seed: int | None = None
     """What the start was drawn with, if it was drawn."""
 

@@ -1,0 +1,135 @@
+"""The conclusions about each step: E stays finite, never rises, and falls by as much as the proofs say."""
+
+import math
+
+import numpy as np
+
+from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.inequality import (
+    NO_STEPS,
+    Comparison,
+    compare_errors,
+    counted,
+    told_apart,
+    undecided_steps,
+)
+from pgdverify.findings import Verdict
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Online
+
+# C_m and γ_n are accurate to this share of their size.
+CONSTANT_ACCURACY = 1e-8
+
+
+def judge_finite(evidence: Evidence) -> Outcome:
+    run, entry = evidence.run, evidence.entries
+    if entry > run.steps:
+        return Outcome(Verdict.HOLDS, "Nothing overflowed or became NaN.")
+    values = {"E": run.error[entry], "‖∇E‖": run.gradient_norm[entry], "‖w‖": run.weight_norm[entry]}
+    name = next(name for name, value in values.items() if not math.isfinite(value))
+    return Outcome(
+        Verdict.VIOLATED, f"{name} is {values[name]} at entry {entry}.", entry, values[name], math.inf
+    )
+
+
+def rises(evidence: Evidence) -> Comparison:
+    """E after each step against E before it, up to the step that leaves the finite entries."""
+    return compare_errors(evidence, evidence.run.error[: min(evidence.entries, evidence.run.steps)])
+
+
+def judge_monotone(evidence: Evidence) -> Outcome:
+    run = evidence.run
+    if not run.steps or not evidence.entries:
+        return NO_STEPS
+    comparison = rises(evidence)
+    if comparison.failures.size:
+        step = comparison.failures[0]
+        before, after = told_apart(run.error[step], run.error[step + 1])
+        count = f"{len(comparison.failures):,} of {counted(run.steps, 'step')}"
+        return comparison.outcome(
+            Verdict.VIOLATED, f"E rises from {before} to {after} at step {step}, and at {count} in all."
+        )
+    first, last = told_apart(run.error[0], run.error[-1])
+    explanation = f"E goes from {first} to {last} and never rises"
+    if comparison.forgiven:
+        explanation += f" beyond rounding ({counted(comparison.forgiven, 'rise')} within it)"
+    return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
+
+
+def judge_descent(evidence: Evidence) -> Outcome:
+    run, method = evidence.run, evidence.run.method
+    if method is None:
+        return Outcome(Verdict.NOT_APPLICABLE, "It needs the step size, and no method was given.")
+    if evidence.entries < 2:
+        return NO_STEPS
+    constant = evidence.constant
+    symbol, bound = constant.symbol, constant.bound
+    if math.isinf(bound):
+        cause = (
+            "overflows or does not exist here" if isinstance(run.problem, Problem) else "is not known here"
+        )
+        return Outcome(
+            Verdict.INCONCLUSIVE,
+            f"An a priori bound on {symbol} {cause}, and the run's own largest {symbol} could not fail.",
+        )
+
+    steps = np.arange(evidence.entries - 1)
+    step_sizes = method.step_sizes(steps)
+    with np.errstate(over="ignore", invalid="ignore"):
+        fall = step_sizes * run.gradient_norm[steps] ** 2
+        if isinstance(method, Online):
+            give = bound * evidence.trace.sample_moves
+        else:
+            give = (bound + (run.problem.lam or 0.0)) * step_sizes * fall
+        comparison = compare_errors(evidence, run.error[steps] + (give - fall))
+    if comparison.failures.size:
+        step = comparison.failures[0]
+        reached, promised = told_apart(comparison.lhs[step], comparison.rhs[step])
+        return comparison.outcome(
+            Verdict.VIOLATED,
+            f"Step {step} ends at E = {reached}, above the {promised} that {symbol} ≤ {bound:.3g} promises.",
+        )
+    # The same inequality without cancellation, which still bites where E no longer changes.
+    excessive = np.flatnonzero(constant.per_step > bound * (1 + CONSTANT_ACCURACY))
+    if excessive.size:
+        step, needed = excessive[0], constant.per_step[excessive[0]]
+        explanation = f"Step {step} needs {symbol} = {needed:.6g}, above the a priori bound {bound:.6g}."
+        return Outcome(Verdict.VIOLATED, explanation, step, needed, bound, bound - constant.observed)
+
+    explanation = f"True with the a priori {symbol} ≤ {bound:.3g}"
+    if constant.observed > 0:
+        explanation += f", {bound / constant.observed:.3g} times the observed {constant.observed:.3g}"
+    if (give > fall).any():
+        explanation += ". That bound is so loose that it lets E rise"
+    return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
+
+
+_FINITE = Statement(ARITHMETIC, "E, ‖∇E‖ and ‖w‖ stay finite", r"E,\ \|\nabla E\|,\ \|w\| < \infty")
+FINITE = Claim("finite", Role.CONCLUSION, judge_finite, batch=_FINITE, online=_FINITE)
+
+MONOTONE = Claim(
+    "monotone",
+    Role.CONCLUSION,
+    judge_monotone,
+    batch=Statement("Theorem 1(a)", "E never rises", r"E(w^{m+1}) \leq E(w^m)"),
+    online=Statement(
+        "Theorem 3.1", "E never rises from one epoch to the next", r"E(W^{(n+1)J}) \leq E(W^{nJ})"
+    ),
+)
+
+DESCENT = Claim(
+    "descent",
+    Role.CONCLUSION,
+    judge_descent,
+    batch=Statement(
+        "(23)",
+        "ΔE ≤ −(1/η − C − λ)‖Δw‖²",
+        r"E(w^{m+1}) \leq E(w^m) - \left(\frac{1}{\eta} - C - \lambda\right)\|\Delta w^m\|^2",
+    ),
+    online=Statement(
+        "Lemma 5.3, (5.10)",
+        "ΔE ≤ −A_n/η_n + γ B_n",
+        r"E(W^{(n+1)J}) \leq E(W^{nJ}) - A_n/\eta_n + \gamma B_n",
+    ),
+)

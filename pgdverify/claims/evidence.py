@@ -1,0 +1,51 @@
+"""What the claims about one run share. Each part is computed once, when a claim first asks."""
+
+from dataclasses import replace
+from functools import cached_property
+
+from pgdverify.constants.allowance import Allowance
+from pgdverify.constants.constant import Constant, estimate_constant, proved_safe_step_size
+from pgdverify.constants.limit import Limit, find_limit
+from pgdverify.constants.rates import Minimum, nearby_minimum
+from pgdverify.constants.trace import Trace, finite_entries, trace
+from pgdverify.errors import InputError
+from pgdverify.training.run import Run
+
+
+class Evidence:
+    def __init__(self, run: Run) -> None:
+        if not isinstance(run, Run):
+            raise InputError(
+                f"run is a {type(run).__name__}; give one Run, from train, observe or load, or runs[i] of train_many"
+            )
+        self.run = run
+        self.allowance = Allowance(run)
+
+    @cached_property
+    def entries(self) -> int:
+        """How many entries come before the first that is not finite."""
+        return finite_entries(self.run)
+
+    @cached_property
+    def trace(self) -> Trace:
+        return trace(self.run)
+
+    @cached_property
+    def constant(self) -> Constant:
+        return estimate_constant(self.run, self.trace)
+
+    @cached_property
+    def safe_step_size(self) -> float:
+        return proved_safe_step_size(self.run)
+
+    @cached_property
+    def limit(self) -> Limit:
+        return find_limit(self.run, self.trace, self.allowance)
+
+    @cached_property
+    def minimum(self) -> Minimum | None:
+        return nearby_minimum(self.run)
+
+    def tighten_bound(self, bound: float) -> None:
+        """Take another true bound on the constant, if it is the better one."""
+        self.constant = replace(self.constant, bound=min(bound, self.constant.bound))

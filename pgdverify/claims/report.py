@@ -1,0 +1,50 @@
+"""The findings on one run, or on one subject."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from pgdverify.claims.evidence import Evidence
+from pgdverify.constants.constant import Constant
+from pgdverify.findings import Finding, Verdict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Report:
+    """`report["monotone"]` is that claim's Finding, and iterating gives them all."""
+
+    title: str
+    findings: tuple[Finding, ...]
+    settings: Mapping[str, object] = field(default_factory=dict)
+    constants: Mapping[str, Constant] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    """Sentences on the data and the settings that a reader needs."""
+    evidence: Evidence | None = None
+    """The run and what was measured on it, if the report is about one."""
+
+    @property
+    def ok(self) -> bool:
+        """Nothing is violated. Claims may still be inconclusive, and hypotheses unmet."""
+        return not self.violations
+
+    @property
+    def violations(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.verdict is Verdict.VIOLATED)
+
+    def __getitem__(self, claim: str) -> Finding:
+        for finding in self.findings:
+            if finding.claim == claim:
+                return finding
+        raise KeyError(
+            f"no claim {claim!r} in this report; it has {', '.join(f.claim for f in self.findings)}"
+        )
+
+    def __contains__(self, claim: object) -> bool:
+        return any(finding.claim == claim for finding in self.findings)
+
+    def __iter__(self) -> Iterator[Finding]:
+        return iter(self.findings)
+
+    def __repr__(self) -> str:
+        width = max((len(finding.claim) for finding in self.findings), default=0)
+        lines = (f"  {f.claim:{width}}  {f.verdict:14}  {f.explanation}" for f in self.findings)
+        return "\n".join([self.title, *lines])

@@ -1,0 +1,99 @@
+"""The hypothesis on the step size: (24) for batch descent, (A3) with (5.11) and (5.12) for the online method."""
+
+import math
+
+import numpy as np
+
+from pgdverify.claims.claim import Claim, Outcome, Role, Statement
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.inequality import compare, told_apart
+from pgdverify.findings import Verdict
+from pgdverify.training.methods import Batch, Online
+
+NO_CONSTANT = Outcome(Verdict.INCONCLUSIVE, "No step moved the weights, so the run shows no constant.")
+
+
+def judge_step_size(evidence: Evidence) -> Outcome:
+    method = evidence.run.method
+    if method is None:
+        return Outcome(Verdict.NOT_APPLICABLE, "No method was given.")
+    return _batch(evidence, method) if isinstance(method, Batch) else _online(evidence, method)
+
+
+def allowed_step_size(constant: float, lam: float) -> float:
+    """The right side of (24). Where E curves downwards, it allows any η."""
+    return 1 / (constant + lam) if constant + lam > 0 else math.inf
+
+
+def _batch(evidence: Evidence, method: Batch) -> Outcome:
+    eta, safe, lam = method.eta, evidence.safe_step_size, evidence.run.problem.lam or 0.0
+    if eta < safe:
+        explanation = f"η is {eta:g}, and every η < {safe:.4g} is proved safe from this start."
+        return Outcome(Verdict.PROVED, explanation, None, eta, safe, safe - eta)
+    constant = evidence.constant
+    if constant.step is None:
+        return NO_CONSTANT
+    allowed = allowed_step_size(constant.observed, lam)
+    proved = f"η < {safe:.3g} is proved safe" if safe else "No η is proved safe"
+    if eta < allowed:
+        limit = f"η < {allowed:.4g}" if math.isfinite(allowed) else "any η"
+        explanation = f"η is {eta:g}; with the observed C, (24) allows {limit}, on this run only. {proved}."
+        return Outcome(Verdict.HOLDS, explanation, None, eta, allowed, allowed - eta)
+    with np.errstate(over="ignore"):
+        failing = eta * (constant.per_step + lam) >= 1
+    failing[constant.step] = True
+    explanation = (
+        f"η is {eta:g}, but (24) needs less than {told_apart(eta, allowed)[1]} with the observed "
+        f"C = {constant.observed:.4g}. {proved}."
+    )
+    return Outcome(Verdict.UNMET, explanation, int(failing.argmax()), eta, allowed, allowed - eta)
+
+
+def schedule_fault(method: Online) -> Outcome | None:
+    """What (2.5) and (A3) rule out before any run."""
+    eta, beta = method.eta, method.beta
+    if eta > 1:
+        return Outcome(Verdict.UNMET, f"η₀ is {eta:g}, but (2.5) needs at most 1.", None, eta, 1, 1 - eta)
+    if beta == 0:
+        return Outcome(Verdict.UNMET, "β is 0, but (A3) needs a step size that falls.", None, 0, beta, 0)
+    if beta * eta >= 1:
+        explanation = f"β is {beta:g}, but (A3) needs less than 1/η₀ = {1 / eta:.4g}."
+        return Outcome(Verdict.UNMET, explanation, None, beta, 1 / eta, 1 / eta - beta)
+    return None
+
+
+def _online(evidence: Evidence, method: Online) -> Outcome:
+    fault, constant = schedule_fault(method), evidence.constant
+    if constant.step is None:
+        return fault or NO_CONSTANT
+    gamma, allowed = constant.observed, evidence.trace.allowed
+    comparison = compare(np.full(len(allowed), gamma), allowed)
+    if comparison.failures.size:
+        epoch = comparison.failures[0]
+        observed, needed = told_apart(gamma, allowed[epoch])
+        label, remedy = ("(5.12)", "η₀ is too large") if epoch == 0 else ("(5.11)", "η_n falls too slowly")
+        explanation = (
+            f"With η₀ = {method.eta:g} and β = {method.beta:g}, {label} fails at epoch {epoch}: it needs γ ≤ {needed}, "
+            f"and the observed γ is {observed}, so {remedy}."
+        )
+        return comparison.outcome(
+            Verdict.UNMET, f"{explanation} {fault.explanation}" if fault else explanation
+        )
+    return fault or comparison.outcome(
+        Verdict.HOLDS,
+        f"(5.11) allows γ ≤ {np.nanmin(allowed):.4g} at every epoch and the observed γ is {gamma:.4g}, "
+        "on this run only.",
+    )
+
+
+STEP_SIZE = Claim(
+    "step-size",
+    Role.HYPOTHESIS,
+    judge_step_size,
+    batch=Statement("(24)", "η < 1/(C + λ)", r"\eta < \frac{1}{C + \lambda}"),
+    online=Statement(
+        "(A3), (5.11), (5.12)",
+        "γ ≤ A_n/(η_n B_n), η₀ ≤ 1 and 0 < β < 1/η₀",
+        r"\gamma \leq \frac{A_n}{\eta_n B_n},\quad \eta_0 \leq 1,\quad 0 < \beta < 1/\eta_0",
+    ),
+)

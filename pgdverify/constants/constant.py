@@ -1,0 +1,58 @@
+"""A run's constant, C or γ: as observed, and as bounded a priori."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.bounds import curvature_bound, gamma_bound, safe_step_size
+from pgdverify.constants.trace import Trace
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Online
+from pgdverify.training.run import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    name: str
+    """"C" or "gamma"."""
+    observed: float
+    """The largest of `per_step`; NaN if no step has a value."""
+    step: int | None
+    """Where the largest is."""
+    bound: float
+    """Known from the size of the weights alone, or enclosed along the run by a proof; ∞ if there is none."""
+    per_step: Floats = field(repr=False)
+    """The least constant that makes the descent inequality true at each step; NaN where a step has none."""
+
+    @property
+    def symbol(self) -> str:
+        return "γ" if self.name == "gamma" else self.name
+
+
+def estimate_constant(run: Run, trace: Trace) -> Constant:
+    problem, method = run.problem, run.method
+    per_step = np.full(run.steps, np.nan)
+    per_step[: len(trace.constants)] = trace.constants
+    step = None if np.isnan(per_step).all() else int(np.nanargmax(per_step))
+    if not isinstance(problem, Problem):
+        bound = math.inf
+    elif isinstance(method, Online):
+        bound = float(gamma_bound(problem.model, problem.data, problem.lam, method.eta, trace.extent))
+    else:
+        bound = float(curvature_bound(problem.model, problem.data, trace.extent))
+    observed = math.nan if step is None else float(per_step[step])
+    return Constant("gamma" if isinstance(method, Online) else "C", observed, step, bound, per_step)
+
+
+def proved_safe_step_size(run: Run) -> float:
+    """Below this η, batch descent from the run's start is proved monotone; 0 if no such η is known."""
+    problem = run.problem
+    if not isinstance(problem, Problem) or not math.isfinite(run.error[0]):
+        return 0.0
+    # Twice the running bound covers that bound's own rounding.
+    level = run.error[0] + 2 * problem.rounding_errors(run.start[None])[0, 0]
+    if not math.isfinite(level):
+        return 0.0
+    return float(safe_step_size(problem.model, problem.data, problem.lam, problem.penalty.biases, level))

@@ -1,0 +1,164 @@
+"""Where a run is heading: to a strict minimum, into a cycle, to infinity, or somewhere not yet known."""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.allowance import Allowance
+from pgdverify.constants.spectrum import Spectrum
+from pgdverify.constants.trace import LONGEST_CYCLE, TURNS, Trace, norms
+from pgdverify.training.methods import Batch, Online
+from pgdverify.training.run import Run
+
+# Divergence: E and ‖w‖ both grew by this factor at each of the last steps, and ‖w‖ is far outside its range.
+DIVERGING_STEPS = 5
+DIVERGING_FACTOR = 1.001
+FAR_OUTSIDE = 1e3
+# Over a negligible Newton step the Hessian barely changes. At a degenerate or saturated point it changes by half.
+HESSIAN_CHANGE = 0.05
+
+
+class Fate(Enum):
+    CONVERGED = auto()
+    CYCLES = auto()
+    DIVERGED = auto()
+    UNDECIDED = auto()
+
+
+@dataclass(frozen=True)
+class Limit:
+    fate: Fate
+    reason: str
+    """A sentence that gives the evidence; where undecided, also what would decide."""
+    newton_step: float | None = None
+    tolerance: float | None = None
+    """The length under which a Newton step is negligible."""
+    period: int = 0
+
+
+def find_limit(run: Run, trace: Trace, allowance: Allowance) -> Limit:
+    entries = len(trace.outer)
+    if entries == 0:
+        return Limit(
+            Fate.UNDECIDED, "The start is already beyond floating point; use smaller weights or data."
+        )
+    if entries <= run.steps:
+        return Limit(Fate.DIVERGED, f"The run diverges: it overflows at entry {entries}.")
+    if _diverges(run):
+        growth = run.weight_norm[-1] / run.weight_norm[-2]
+        return Limit(
+            Fate.DIVERGED,
+            f"The run diverges: ‖w‖ is {run.weight_norm[-1]:.3g} and grows {growth:.3g}-fold a step.",
+        )
+    if period := _period(run, trace, allowance):
+        where = "every epoch" if period == 1 else f"every {period} steps"
+        return Limit(
+            Fate.CYCLES,
+            f"The weights repeat {where}, to within rounding, while ‖∇E‖ stays at {run.gradient_norm[-1]:.3g}.",
+            period=period,
+        )
+    return _nearness_to_a_minimum(run)
+
+
+def has_constant_step(run: Run) -> bool:
+    return isinstance(run.method, Batch) or (isinstance(run.method, Online) and run.method.beta == 0)
+
+
+def _diverges(run: Run) -> bool:
+    # A falling step size can bring a run back from any finite distance.
+    if not has_constant_step(run) or run.steps < DIVERGING_STEPS:
+        return False
+    last = np.stack([run.error[-DIVERGING_STEPS - 1 :], run.weight_norm[-DIVERGING_STEPS - 1 :]])
+    usual = max(1.0, run.weight_norm[0], run.problem.weight_bound(run.error[0]) or 0.0)
+    growing = (last[:, 1:] / DIVERGING_FACTOR > np.abs(last[:, :-1])).all()
+    return bool(growing and run.weight_norm[-1] > FAR_OUTSIDE * usual)
+
+
+def _period(run: Run, trace: Trace, allowance: Allowance) -> int:
+    """The length of a lasting cycle at the run's end, or 0. An online run can cycle within each epoch."""
+    if run.method is None or not has_constant_step(run) or run.steps < TURNS:
+        return 0
+    # A cycle is told from a slow approach, and from rounding noise, by steps that dwarf its failure to close.
+    closure = math.sqrt(run.precision) * run.method.eta * run.gradient_norm[-1]
+    ending = trace.ending
+    for period in range(1 if isinstance(run.method, Online) else 2, LONGEST_CYCLE + 1):
+        if TURNS * period >= len(ending):
+            break
+        turns = ending[-TURNS * period - 1 :]
+        gap = norms(turns[period:] - turns[:-period]).max()
+        if gap <= closure:
+            drift = allowance.drift(np.array([run.steps - 1]))[0]
+            if gap <= 2 * period * drift and drift < closure:
+                return period
+    return 0
+
+
+def _nearness_to_a_minimum(run: Run) -> Limit:
+    problem, final = run.problem, run.final
+    gradient = problem.gradient(final)
+    spectrum = Spectrum(problem, final)
+    # Within √u of a minimum, E is flat to its last digit.
+    tolerance = (
+        math.sqrt(run.precision) * max(1.0, run.weight_norm[-1]) + math.sqrt(problem.size) * run.resolution
+    )
+
+    def undecided(reason: str, step: float | None = None) -> Limit:
+        return Limit(Fate.UNDECIDED, reason, step, None if step is None else tolerance)
+
+    if not spectrum.dense:
+        # ‖H⁻¹g‖ ≥ ‖g‖²/‖Hg‖, which spares a large problem its eigenvalues until they can matter.
+        with np.errstate(all="ignore"):
+            least = float(gradient @ gradient / _length(spectrum.product(gradient)))
+        if least > tolerance:
+            return undecided(
+                f"Not there yet: a Newton step is at least {least:.2g} long. {_remedy(run)}", least
+            )
+    if math.isnan(spectrum.smallest):
+        return undecided("The final Hessian's eigenvalues could not be found, so no minimum is shown.")
+    if spectrum.smallest < -spectrum.resolution:
+        return undecided(
+            f"Not near a minimum: the final Hessian has the eigenvalue {spectrum.smallest:.2g}. {_remedy(run)}"
+        )
+    if not spectrum.positive_definite:
+        return undecided(
+            "The final Hessian is singular to within rounding, as with saturated units or more weights than the "
+            "data fix. A larger λ on every weight, or scaled data, would decide."
+        )
+    newton = spectrum.solve(gradient)
+    step = _length(newton)
+    if not step <= tolerance:
+        return undecided(f"Not there yet: a Newton step is {step:.2g} long. {_remedy(run)}", step)
+    moved = Spectrum(problem, final - newton).product(newton)
+    if not _length(moved - spectrum.product(newton)) <= HESSIAN_CHANGE * _length(gradient):
+        return undecided(
+            "The Hessian changes too fast near the final weights to show a minimum, as with saturated units. "
+            "Scaled data would decide.",
+            step,
+        )
+    if isinstance(run.method, Batch) and run.method.eta * spectrum.largest >= 2:
+        stable = 2 / spectrum.largest
+        return undecided(
+            f"The final weights are at a minimum that repels at this η; use η < {stable:.4g}.", step
+        )
+    return Limit(
+        Fate.CONVERGED,
+        f"The run ends at a strict minimum: a Newton step is {step:.2g} long, and the Hessian's least "
+        f"eigenvalue is {spectrum.smallest:.3g}.",
+        step,
+        tolerance,
+    )
+
+
+def _remedy(run: Run) -> str:
+    if isinstance(run.method, Online):
+        return (
+            "A proof (--prove) may decide." if run.method.beta else "A falling step size (β > 0) is needed."
+        )
+    return "More steps or a proof (--prove) may decide."
+
+
+def _length(vector: Floats) -> float:
+    return math.hypot(*vector.tolist())

@@ -1,0 +1,75 @@
+"""How fast the gradient falls: as observed, and as the Hessian at the limit predicts."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.spectrum import Spectrum
+from pgdverify.training.methods import Online
+from pgdverify.training.run import Run
+
+# The search for the limit takes about as many gradients as the run did, within these.
+FEWEST_ITERATIONS = 400
+MOST_ITERATIONS = 5000
+# The Hessian is near enough to that at the minimum once a Newton step is this short, relative to the weights.
+NEAR = 1e-3
+
+
+@dataclass(frozen=True, eq=False)
+class Minimum:
+    weights: Floats
+    smallest: float
+    """μ, the Hessian's least eigenvalue."""
+    largest: float
+
+
+def nearby_minimum(run: Run) -> Minimum | None:
+    """The strict minimum that a quasi-Newton method reaches from the final weights: an estimate of the limit."""
+    from scipy.optimize import minimize
+
+    problem = run.problem
+    if not math.isfinite(run.error[-1] + run.gradient_norm[-1]):
+        return None
+
+    def evaluate(weights: Floats) -> tuple[float, Floats]:
+        gradient = np.empty(problem.size)
+        return float(problem.measure(weights[None], gradient[None]).error[0]), gradient
+
+    iterations = min(max(run.steps, FEWEST_ITERATIONS), MOST_ITERATIONS)
+    with np.errstate(all="ignore"):
+        found = minimize(
+            evaluate,
+            run.final,
+            jac=True,
+            method="L-BFGS-B",
+            options={"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-15, "gtol": 0.0},
+        )
+    weights = np.asarray(found.x, dtype=np.float64)
+    if not np.isfinite(weights).all():
+        return None
+    spectrum = Spectrum(problem, weights)
+    if not spectrum.positive_definite:
+        return None
+    distance = np.linalg.norm(spectrum.solve(problem.gradient(weights)))
+    near = distance <= NEAR * max(1.0, float(np.linalg.norm(weights)))
+    return Minimum(weights, spectrum.smallest, spectrum.largest) if near else None
+
+
+def observed_online_rate(run: Run, method: Online) -> float | None:
+    """The slope of log ‖∇E‖ against log (1/η_n) over the run's second half. 1/η_n grows like n."""
+    ends = np.array([run.steps // 2, run.steps])
+    with np.errstate(all="ignore"):
+        slope = np.diff(np.log(run.gradient_norm[ends])) / -np.diff(np.log(method.step_sizes(ends)))
+    return float(slope[0]) if np.isfinite(slope[0]) else None
+
+
+def predicted_online_rate(minimum: Minimum, method: Online) -> float:
+    """That slope in the limit: −μ/β, but no steeper than the −1 at which an epoch's own bias fades."""
+    return -min(minimum.smallest / method.beta, 1.0)
+
+
+def predicted_batch_rate(minimum: Minimum, eta: float) -> float:
+    """The factor by which each step shrinks the gradient in the limit."""
+    return max(abs(1 - eta * minimum.smallest), abs(1 - eta * minimum.largest))

@@ -1,0 +1,102 @@
+"""The Hessian at one point: its extreme eigenvalues, and Newton's step."""
+
+import math
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.problems.error_function import ErrorFunction
+
+if TYPE_CHECKING:
+    from scipy.sparse.linalg import LinearOperator
+
+# Past this many weights the matrix is not formed, and Lanczos works on its products.
+MOST_DENSE_WEIGHTS = 400
+LANCZOS_VECTORS = 60
+LANCZOS_RESTARTS = 40
+LANCZOS_TOLERANCE = 1e-6
+# An eigenvalue under this share of the largest may be rounding: each entry sums many rounded terms.
+DENSE_RESOLUTION = 1e-12
+
+
+class Spectrum:
+    """Eigenvalues are NaN where the Hessian is not finite or Lanczos does not converge."""
+
+    def __init__(self, problem: ErrorFunction, weights: Floats) -> None:
+        self._problem, self._weights = problem, weights
+        self.dense = problem.size <= MOST_DENSE_WEIGHTS
+
+    @cached_property
+    def largest(self) -> float:
+        return float(self._eigen[0][-1]) if self.dense else self._lanczos_largest(0.0, 1.0)
+
+    @cached_property
+    def smallest(self) -> float:
+        if self.dense:
+            return float(self._eigen[0][0])
+        # Lanczos measures its error against the eigenvalue, so the spectrum is turned over, away from 0.
+        shift = 2 * abs(self.largest)
+        return shift - self._lanczos_largest(shift, -1.0)
+
+    @property
+    def resolution(self) -> float:
+        """Eigenvalues nearer to 0 than this have no certain sign."""
+        scale = max(abs(self.largest), abs(self.smallest))
+        return scale * (DENSE_RESOLUTION if self.dense else 4 * LANCZOS_TOLERANCE)
+
+    @property
+    def positive_definite(self) -> bool:
+        return self.smallest > self.resolution
+
+    def product(self, direction: Floats) -> Floats:
+        product: Floats = self._problem.hessian_products(self._weights, direction.reshape(1, -1))[0]
+        return product
+
+    def solve(self, gradient: Floats) -> Floats:
+        """H⁻¹·gradient for a positive definite H; NaN if it is not found."""
+        if self.dense:
+            values, vectors = self._eigen
+            return vectors @ (vectors.T @ gradient / values)
+        from scipy.sparse.linalg import cg
+
+        solution, failed = cg(self._operator(0.0, 1.0), gradient, rtol=LANCZOS_TOLERANCE)
+        return np.full_like(gradient, np.nan) if failed else np.asarray(solution, dtype=np.float64)
+
+    @cached_property
+    def _eigen(self) -> tuple[Floats, Floats]:
+        hessian = self._problem.hessian(self._weights)
+        if not np.isfinite(hessian).all():
+            return np.full(len(hessian), np.nan), hessian
+        values, vectors = np.linalg.eigh(hessian)
+        return values, vectors
+
+    def _operator(self, shift: float, sign: float) -> "LinearOperator[np.float64]":
+        from scipy.sparse.linalg import LinearOperator
+
+        def apply(vector: Floats) -> Floats:
+            return shift * vector.ravel() + sign * self.product(vector)
+
+        return LinearOperator((self._problem.size,) * 2, matvec=apply, dtype=np.float64)
+
+    def _lanczos_largest(self, shift: float, sign: float) -> float:
+        from scipy.sparse.linalg import ArpackError, eigsh
+
+        operator = self._operator(shift, sign)
+        start = np.random.default_rng(0).standard_normal(self._problem.size)
+        if not np.isfinite(operator @ start).all():
+            return math.nan
+        try:
+            values, _ = eigsh(
+                operator,
+                1,
+                which="LA",
+                v0=start,
+                ncv=LANCZOS_VECTORS,
+                maxiter=LANCZOS_RESTARTS,
+                tol=LANCZOS_TOLERANCE,
+            )
+        except ArpackError:
+            return math.nan
+        return float(values[0])

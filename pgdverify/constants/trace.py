@@ -1,0 +1,87 @@
+"""What one pass along a run's path measures."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from pgdverify import progress
+from pgdverify.arguments import Floats
+from pgdverify.constants.allowance import weight_rounding
+from pgdverify.constants.bounds import Extent
+from pgdverify.kernels.analysis import online_constants
+from pgdverify.problems.models import FeedForward
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Online
+from pgdverify.training.run import Run
+
+# The longest cycle that is looked for, and how many turns of it must be seen.
+LONGEST_CYCLE = 32
+TURNS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Arrays with a value for each step or each entry, up to the last finite entry."""
+
+    constants: Floats
+    """C_m, or γ_n for an online run. NaN where a step has none."""
+    allowed: Floats
+    """Online only: A_n/(η_n B_n), the largest γ with which (5.11) holds."""
+    sample_moves: Floats
+    """Online only: B_n."""
+    outer: Floats
+    """|w₀| or ‖w₀‖, which (A2) is about; ‖w‖ for a model of the user's own."""
+    penalised_norm: Floats
+    ending: Floats
+    """The weights at the last few entries."""
+    extent: Extent
+
+
+def finite_entries(run: Run) -> int:
+    """How many entries come before the first that overflowed or is NaN."""
+    finite = np.isfinite(run.error) & np.isfinite(run.gradient_norm) & np.isfinite(run.weight_norm)
+    return len(finite) if finite.all() else int(finite.argmin())
+
+
+def trace(run: Run) -> Trace:
+    problem, method = run.problem, run.method
+    entries = finite_entries(run)
+    per_step = np.full((3, max(entries - 1, 0)), np.nan)
+    outer, penalised = run.weight_norm[:entries].copy(), run.weight_norm[:entries].copy()
+    ending = np.empty((0, problem.size))
+    with progress.task("measuring the constants", entries) as report:
+        for first, block in run.blocks():
+            if first >= entries:
+                break
+            block = block[: entries - first]
+            states, steps = slice(first, first + len(block)), slice(first, first + len(block) - 1)
+            if isinstance(method, Online) and isinstance(problem, Problem):
+                step_sizes = method.step_sizes(np.arange(steps.start, steps.stop))
+                starts = np.ascontiguousarray(block[:-1])
+                per_step[:, steps] = online_constants(problem.network, starts, step_sizes, problem.lam)
+            else:
+                per_step[0, steps] = problem.batch_constants(block)
+                if run.observed:
+                    lost = norms(np.diff(block, axis=0)) <= weight_rounding(run, np.arange(first, steps.stop))
+                    per_step[0, steps][lost] = np.nan
+            if isinstance(problem, Problem):
+                outer[states] = norms(block[:, : outer_count(problem)])
+            if not problem.penalised.all():
+                penalised[states] = norms(block[:, problem.penalised])
+            kept = TURNS * LONGEST_CYCLE + 1
+            ending = np.concatenate([ending[:-1], block[-kept:]])[-kept:]
+            report(len(block) - 1)
+    extent = Extent(outer.max(initial=0), run.weight_norm[:entries].max(initial=0))
+    return Trace(per_step[0], per_step[1], per_step[2], outer, penalised, ending, extent)
+
+
+def outer_count(problem: Problem) -> int:
+    """How many of the first weights make up w₀."""
+    model = problem.model
+    return model.hidden + model.bias if isinstance(model, FeedForward) else 1
+
+
+def norms(rows: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        lengths: Floats = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+    return lengths
