@@ -69,11 +69,11 @@ def activation_values(int kind, double slope, points, values):
         out[2 * count + i] = second_derivative(&g, x[i], out[count + i])
 
 
-def batch_constants(network, starts, ends, results, bint packed, stop):
-    """C_m for the step from each row of `starts` to the same row of `ends`."""
+def batch_constants(network, starts, moves, results, bint packed, stop):
+    """C_m for the step from each row of `starts` by the same row of `moves`."""
     cdef Py_ssize_t count = len(starts), values = count * network.size
     cdef Rows rows = Rows(
-        BATCH_CONSTANTS, count, doubles(starts, values), doubles(ends, values), 0, doubles(results, count)
+        BATCH_CONSTANTS, count, doubles(starts, values), doubles(moves, values), 0, doubles(results, count)
     )
     perform(network, &rows, packed, stop)
 
@@ -122,7 +122,7 @@ cdef void for_each_row(const Network* network, const Rows* rows, secant* w) noex
     cdef secant* eta = result + 3
     cdef secant* work = eta + 1
     cdef secant lam = <secant>rows.lam
-    cdef Py_ssize_t size = net.size, row = 0, left, i
+    cdef Py_ssize_t size = net.size, row = 0, left
     while row < rows.count and not stopped(&net):
         left = rows.count - row
         if rows.task == HESSIAN_PRODUCTS:
@@ -133,8 +133,6 @@ cdef void for_each_row(const Network* network, const Rows* rows, secant* w) noex
         elif rows.task == BATCH_CONSTANTS:
             gather(&w.value, PARTS, rows.weights + row * size, size, left, size)
             gather(&w.change, PARTS, rows.other + row * size, size, left, size)
-            for i in range(size):
-                w[i].change = w[i].change - w[i].value
             batch_constant(&net, w, work, result)
             scatter(&result.value, PARTS, rows.results + row, 1, left, 1)
         else:

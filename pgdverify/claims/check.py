@@ -5,11 +5,14 @@ from dataclasses import replace
 
 from pgdverify.claims.catalogue import HYPOTHESES, claims
 from pgdverify.claims.claim import Claim
+from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
+
+UNMET_HYPOTHESIS = "Unmet hypothesis"
 
 
 def check(run: Run, lemmas: bool = False) -> Report:
@@ -38,7 +41,9 @@ def judge(evidence: Evidence, chosen: Sequence[Claim]) -> tuple[Finding, ...]:
 
 
 def _traced(violation: Finding, unmet: Sequence[Finding]) -> Finding:
-    causes = [f"Unmet hypothesis {hypothesis.claim}: {hypothesis.explanation}" for hypothesis in unmet]
+    if violation.claim != WEIGHTS_CONVERGE.name:
+        unmet = [hypothesis for hypothesis in unmet if hypothesis.claim != ISOLATED_LIMIT.name]
+    causes = [f"{UNMET_HYPOTHESIS} {hypothesis.claim}: {hypothesis.explanation}" for hypothesis in unmet]
     return replace(
         violation,
         explanation=" ".join([violation.explanation, *causes]),

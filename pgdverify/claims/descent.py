@@ -99,10 +99,14 @@ def judge_descent(evidence: Evidence) -> Outcome:
 
     explanation = f"True with the a priori {symbol} ≤ {bound:.3g}"
     if constant.observed > 0:
-        explanation += f", {bound / constant.observed:.3g} times the observed {constant.observed:.3g}"
+        explanation += f", {_looseness(bound / constant.observed)} times the observed {constant.observed:.3g}"
     if (give > fall).any():
         explanation += ". That bound is so loose that it lets E rise"
     return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
+
+
+def _looseness(ratio: float) -> str:
+    return f"{ratio:,.0f}" if 100 <= ratio < 1e6 else f"{ratio:.2g}"
 
 
 _FINITE = Statement(ARITHMETIC, "E, ‖∇E‖ and ‖w‖ stay finite", r"E,\ \|\nabla E\|,\ \|w\| < \infty")

@@ -60,10 +60,7 @@ def trace(run: Run) -> Trace:
                 starts = np.ascontiguousarray(block[:-1])
                 per_step[:, steps] = online_constants(problem.network, starts, step_sizes, problem.lam)
             else:
-                per_step[0, steps] = problem.batch_constants(block)
-                if run.observed:
-                    lost = norms(np.diff(block, axis=0)) <= weight_rounding(run, np.arange(first, steps.stop))
-                    per_step[0, steps][lost] = np.nan
+                per_step[0, steps] = problem.batch_constants(block[:-1], _moves(run, first, block))
             if isinstance(problem, Problem):
                 outer[states] = norms(block[:, : outer_count(problem)])
             if not problem.penalised.all():
@@ -73,6 +70,21 @@ def trace(run: Run) -> Trace:
             report(len(block) - 1)
     extent = Extent(outer.max(initial=0), run.weight_norm[:entries].max(initial=0))
     return Trace(per_step[0], per_step[1], per_step[2], outer, penalised, ending, extent)
+
+
+def _moves(run: Run, first: int, block: Floats) -> Floats:
+    """Δw for each step of the block, and 0 where the weights do not show one."""
+    moves = np.diff(block, axis=0)
+    if run.observed or run.method is None:
+        lost = norms(moves) <= weight_rounding(run, first + np.arange(len(moves)))
+    else:
+        # The step of (7) itself: near a limit, the difference of rounded weights has lost its direction.
+        lost = ~moves.any(axis=1)
+        if not lost.all():
+            run.problem.measure(block[:-1], moves)
+            moves *= -run.method.eta
+    moves[lost] = 0
+    return moves
 
 
 def outer_count(problem: Problem) -> int:

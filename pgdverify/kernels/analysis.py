@@ -18,14 +18,12 @@ INFINITESIMAL = 2.0**-200
 COST = 4
 
 
-def batch_constants(network: Network, path: Floats) -> Floats:
-    """C_m for each step of `path`; NaN where it does not move."""
-    results = np.empty(len(path) - 1)
+def batch_constants(network: Network, starts: Floats, moves: Floats) -> Floats:
+    """C_m for the move from each start; NaN where the move is 0."""
+    results = np.empty(len(starts))
 
     def call(rows: slice, packed: bool, stop: Floats) -> None:
-        kernels.curvature.batch_constants(
-            network, path[:-1][rows], path[1:][rows], results[rows], packed, stop
-        )
+        kernels.curvature.batch_constants(network, starts[rows], moves[rows], results[rows], packed, stop)
 
     _by_rows(network, len(results), call, taped=False)
     return results

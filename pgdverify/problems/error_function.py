@@ -12,7 +12,7 @@ from pgdverify.kernels.jobs import History
 
 
 class ErrorFunction(ABC):
-    """E = F + penalty, where F is the data error. `states` and `path` hold one weight vector a row."""
+    """E = F + penalty, where F is the data error. `states`, `starts` and `moves` hold one weight vector a row."""
 
     size: int
 
@@ -46,8 +46,8 @@ class ErrorFunction(ABC):
         """Two rows: bounds on the rounding in the computed E, and on the norm of that in ∇E, at each state."""
 
     @abstractmethod
-    def batch_constants(self, path: Floats) -> Floats:
-        """C_m = (ΔF − ∇F·Δw) / ‖Δw‖² for each step; NaN where it does not move.
+    def batch_constants(self, starts: Floats, moves: Floats) -> Floats:
+        """C_m = (ΔF − ∇F·Δw) / ‖Δw‖² for the move Δw from each start; NaN where the move is 0.
 
         Where `lam` is None, the penalty has no separate term in (23), so E takes the place of F.
         """

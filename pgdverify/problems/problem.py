@@ -99,5 +99,5 @@ class Problem(ErrorFunction):
     def rounding_errors(self, states: Floats) -> Floats:
         return analysis.rounding_errors(self.network, np.ascontiguousarray(states), self.lam)
 
-    def batch_constants(self, path: Floats) -> Floats:
-        return analysis.batch_constants(self.network, np.ascontiguousarray(path))
+    def batch_constants(self, starts: Floats, moves: Floats) -> Floats:
+        return analysis.batch_constants(self.network, np.ascontiguousarray(starts), np.ascontiguousarray(moves))

@@ -5,7 +5,7 @@ LANES: int
 
 def activation_values(kind: int, slope: float, points: Floats, values: Floats) -> None: ...
 def batch_constants(
-    network: Network, starts: Floats, ends: Floats, results: Floats, packed: bool, stop: Floats
+    network: Network, starts: Floats, moves: Floats, results: Floats, packed: bool, stop: Floats
 ) -> None: ...
 def online_constants(
     network: Network,
