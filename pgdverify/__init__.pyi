@@ -20,7 +20,9 @@ from .training.many import Runs as Runs
 from .training.many import train_many as train_many
 from .training.methods import Batch as Batch
 from .training.methods import Online as Online
+from .training.observe import observe as observe
 from .training.run import Run as Run
+from .training.storage import load as load
 from .training.train import train as train
 from .verifier.verification import Verification as Verification
 from .verifier.verification import verify as verify

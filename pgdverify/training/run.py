@@ -1,5 +1,6 @@
 """One run of a method on a problem."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -38,6 +39,10 @@ class Run:
     """The absolute error of each weight as it came, where they were written with fixed decimals."""
     seed: int | None = None
     """What the start was drawn with, if it was drawn."""
+    reduction: str = "sum"
+    """It is "mean" if the loop averaged its loss. `problem` and `method` are restated for the sum."""
+    notes: tuple[str, ...] = ()
+    """Sentences on where the run came from, which reports repeat."""
 
     @property
     def steps(self) -> int:
@@ -73,6 +78,12 @@ class Run:
     def settings(self) -> dict[str, object]:
         method = {"method": None} if self.method is None else self.method.settings()
         return {**self.problem.settings(), **method, "steps": self.steps, "seed": self.seed}
+
+    def save(self, path: str | os.PathLike[str], *, weights: bool = False) -> None:
+        """Write the run to one .npz file for `load`. `weights=True` stores even a long trained run's path."""
+        from pgdverify.training.storage import save
+
+        save(self, path, weights)
 
     def __repr__(self) -> str:
         return (

@@ -1,0 +1,144 @@
+"""A run from the weights that another program produced."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from pgdverify import progress
+from pgdverify.arguments import Floats, positive
+from pgdverify.data.weights import Numbers
+from pgdverify.errors import InputError
+from pgdverify.kernels.jobs import History
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Batch, Method, Online
+from pgdverify.training.precision import DOUBLE, FORMATS, Precision, as_doubles, shown_precision
+from pgdverify.training.run import Run
+from pgdverify.training.stepping import block_steps
+from pgdverify.training.train import require_method, train
+
+
+def observe(
+    problem: ErrorFunction,
+    method: Method | None,
+    weights: Any,
+    *,
+    reduction: str = "sum",
+    precision: float | str | None = None,
+) -> Run:
+    """The run whose entries are the rows of `weights`, shape (steps + 1, size), with E computed afresh.
+
+    `method` is what the loop should have done, or None for any other, such as Adam. `reduction="mean"`
+    says that the loop descends on F/J + λ‖w‖²; the run is then restated for E = F + Jλ‖w‖².
+    `precision`, a type's name or a unit roundoff, replaces the one that the weights show.
+    """
+    require_declaration(problem, method, reduction)
+    path, kept = _read_path(problem, weights)
+    if precision is not None:
+        kept = Precision(_roundoff(precision), kept.resolution)
+    notes: tuple[str, ...] = ()
+    if reduction == "mean":
+        assert isinstance(problem, Problem)
+        problem, method, notes = _summed(problem, method, path)
+    return Run(
+        problem,
+        method,
+        path[0],
+        path[-1],
+        *measure_path(problem, path),
+        path=path,
+        observed=True,
+        precision=kept.roundoff,
+        resolution=kept.resolution,
+        reduction=reduction,
+        notes=notes,
+    )
+
+
+def require_declaration(problem: ErrorFunction, method: Method | None, reduction: str) -> None:
+    require_method(problem, Batch(1) if method is None else method)
+    if reduction not in ("sum", "mean"):
+        raise InputError(f'reduction is {reduction!r}; use "sum" or "mean"')
+    if reduction == "mean" and not isinstance(problem, Problem):
+        raise InputError(
+            'reduction is "mean", but an Objective has no samples to average over; '
+            "leave reduction out, and let its own data error take the mean as the loop does"
+        )
+
+
+def measure_path(problem: ErrorFunction, path: Floats) -> History:
+    """The histories along a path. Where a weight is not finite, E is NaN and the user's code is not called."""
+    history = np.full((len(History._fields), len(path)), np.nan)
+    length = block_steps(problem.size)
+    with np.errstate(all="ignore"), progress.task("measuring the path", len(path)) as report:
+        for first in range(0, len(path), length):
+            block, columns = path[first : first + length], history[:, first : first + length]
+            finite = np.isfinite(block).all(axis=1)
+            History(*columns).weight_norm[~finite] = np.abs(block[~finite]).max(axis=1)
+            if finite.any():
+                columns[:, finite] = problem.measure(block[finite])
+            report(len(block))
+    history.flags.writeable = False
+    return History(*history)
+
+
+def _read_path(problem: ErrorFunction, weights: Any) -> tuple[Floats, Precision]:
+    written = isinstance(weights, Numbers)
+    try:
+        path, kept = as_doubles("weights", weights.values if written else weights)
+    except InputError as error:
+        raise InputError(f"{error}; for parameters held in layers, use Recorder") from None
+    size, shape = problem.size, path.shape
+    if path.ndim == 1 and (size == 1 or len(path) == size):
+        path = path.reshape(-1, size)
+    elif path.ndim == 3 and shape[1:] in ((size, 1), (1, size)):
+        path = path.reshape(-1, size)
+    if path.ndim != 2 or path.shape[1] != size or not len(path):
+        hint = ": transpose it" if path.ndim == 2 and len(path) == size else ""
+        raise InputError(
+            f"weights has shape {shape}; give the start and then one row a step, each with the {size} weights "
+            f"of the {problem.describe()}, shape (steps + 1, {size}){hint}"
+        )
+    shown = shown_precision(path, written and weights.precision > DOUBLE.roundoff)
+    if written and shown == DOUBLE:
+        shown = Precision(weights.precision)
+    return path, kept.coarser(shown)
+
+
+def _roundoff(precision: Any) -> float:
+    if isinstance(precision, float):
+        if positive("precision", precision) < 1:
+            return max(precision, DOUBLE.roundoff)
+    elif (name := getattr(precision, "__name__", str(precision)).removeprefix("torch.")) in FORMATS:
+        return FORMATS[name].roundoff
+    raise InputError(
+        f"precision is {precision!r}; use a unit roundoff below 1, or one of {', '.join(FORMATS)}"
+    )
+
+
+def _summed(
+    problem: Problem, method: Method | None, path: Floats
+) -> tuple[Problem, Method | None, tuple[str, ...]]:
+    """F/J + λ‖w‖² is (F + Jλ‖w‖²)/J, so a step of η on the first is a step of η/J on the second."""
+    samples = len(problem.data)
+    summed = problem.with_lam(problem.lam * samples)
+    note = f"The loop averages its loss over {samples:,} samples. As a sum, its λ is {summed.lam:.6g}"
+    if method is None:
+        return summed, None, (f"{note}.",)
+    if isinstance(method, Batch):
+        return summed, Batch(method.eta / samples), (f"{note} and its η {method.eta / samples:.6g}.",)
+    # Online, the mean is either over each batch of one sample, which changes nothing, or a division by J.
+    divided = Online(method.eta / samples, method.beta * samples)
+    if _first_miss(summed, divided, path) < _first_miss(summed, method, path):
+        reading = (
+            f"It divides each sample's update by J, so η₀ is {divided.eta:.6g} and β {divided.beta:.6g}."
+        )
+        return summed, divided, (f"{note}. {reading}",)
+    return summed, method, (f"{note}. Each update is a mean over one sample, so η₀ and β stand.",)
+
+
+def _first_miss(problem: Problem, method: Online, path: Floats) -> float:
+    if len(path) < 2 or not np.isfinite(path[:2]).all():
+        return math.inf
+    return math.dist(train(problem, method, 1, start=path[0]).final, path[1])
