@@ -37,7 +37,7 @@ def estimate_constant(run: Run, trace: Trace) -> Constant:
     per_step[: len(trace.constants)] = trace.constants
     step = None if np.isnan(per_step).all() else int(np.nanargmax(per_step))
     if not isinstance(problem, Problem):
-        bound = math.inf
+        bound = problem.curvature_bound
     elif isinstance(method, Online):
         bound = float(gamma_bound(problem.model, problem.data, problem.lam, method.eta, trace.extent))
     else:

@@ -40,11 +40,12 @@ class Spectrum:
         shift = 2 * abs(self.largest)
         return shift - self._lanczos_largest(shift, -1.0)
 
-    @property
+    @cached_property
     def resolution(self) -> float:
         """Eigenvalues nearer to 0 than this have no certain sign."""
         scale = max(abs(self.largest), abs(self.smallest))
-        return scale * (DENSE_RESOLUTION if self.dense else 4 * LANCZOS_TOLERANCE)
+        share = DENSE_RESOLUTION if self.dense else 4 * LANCZOS_TOLERANCE
+        return scale * share + self._problem.hessian_error(self._weights)
 
     @property
     def positive_definite(self) -> bool:

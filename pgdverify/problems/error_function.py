@@ -15,6 +15,8 @@ class ErrorFunction(ABC):
     """E = F + penalty, where F is the data error. `states`, `starts` and `moves` hold one weight vector a row."""
 
     size: int
+    curvature_bound: float = math.inf
+    """A bound on C that the user knows to hold everywhere; ∞ if there is none."""
 
     @property
     @abstractmethod
@@ -51,6 +53,18 @@ class ErrorFunction(ABC):
 
         Where `lam` is None, the penalty has no separate term in (23), so E takes the place of F.
         """
+
+    def precision_at(self, weights: Floats) -> float:
+        """The unit roundoff of the arithmetic in which ∇E is computed near `weights`."""
+        return 2.0**-53
+
+    def hessian_error(self, weights: Floats) -> float:
+        """How far the Hessian's computed eigenvalues may be off, beyond rounding in double precision."""
+        return 0.0
+
+    def gradient_is_wrong(self, weights: Floats) -> bool:
+        """Whether the gradient, where the user supplied it, is shown not to be E's near `weights`."""
+        return False
 
     def weight_bound(self, level: float) -> float | None:
         """A bound on the norm of the penalised weights wherever the penalty is at most `level`, if there is one."""
