@@ -19,7 +19,9 @@ KERNELS = {
     "online": 4,
     "curvature": 2,
     "rounding": 2,
+    "sweep": 2,
     "intervals": 1,
+    "epochs": 1,
 }
 
 # Formulas must dissolve into their callers for a pack to stay in registers.
