@@ -28,3 +28,5 @@ from .verifier.verification import Verification as Verification
 from .verifier.verification import verify as verify
 from .claims.check import check as check
 from .claims.report import Report as Report
+
+__version__: str

@@ -1,6 +1,6 @@
 """Checking every claim on a run."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pgdverify.claims.catalogue import HYPOTHESES, claims
@@ -10,24 +10,74 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem
+from pgdverify.problems.suitability import suitability_notes
 from pgdverify.training.run import Run
 
 UNMET_HYPOTHESIS = "Unmet hypothesis"
+TIME_LIMIT = 60.0
 
 
-def check(run: Run, lemmas: bool = False) -> Report:
-    """The verdict on each hypothesis and conclusion of the run's paper; with `lemmas`, on its lemmas too."""
+def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float = TIME_LIMIT) -> Report:
+    """The verdict on each hypothesis and conclusion of the run's paper.
+
+    `lemmas` adds the paper's lemmas and the advice on step sizes. `prove` seeks proofs of the limits, and a
+    tight bound on C or γ, for up to `time_limit` seconds each.
+    """
     evidence = Evidence(run)
+    notes = _data_notes(run)
+    settled: Mapping[str, str] = {}
+    if prove:
+        settled, remarks = _seek_proofs(evidence, time_limit)
+        notes += remarks
     findings = judge(evidence, [claim for claim in claims(lemmas) if claim.statement(run)])
-    method = run.settings()["method"]
-    return Report(
-        title=f"{f'{method} training'.capitalize() if method else 'Training'} of the {run.problem.describe()}",
-        findings=findings,
+    report = Report(
+        title=title_of(run),
+        findings=tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in findings),
         settings=run.settings(),
         constants={evidence.constant.name: evidence.constant},
-        notes=run.problem.data.notes if isinstance(run.problem, Problem) else (),
+        notes=notes,
         evidence=evidence,
     )
+    return report.with_advice() if lemmas else report
+
+
+def title_of(run: Run) -> str:
+    method = "" if run.method is None else str(run.method.settings()["method"])
+    kind = " ".join(filter(None, ["observed" * run.observed, method, "training"]))
+    return f"{kind.capitalize()} of the {run.problem.describe()}"
+
+
+def _data_notes(run: Run) -> tuple[str, ...]:
+    problem = run.problem
+    return problem.data.notes + suitability_notes(problem, run.start) if isinstance(problem, Problem) else ()
+
+
+def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, str], tuple[str, ...]]:
+    """The claims that a certificate settles, with the reasons, and notes on what was not proved."""
+    from pgdverify.proofs.enclosures import constant_enclosure
+    from pgdverify.proofs.proving import prove
+
+    certificate = prove(evidence.run, time_limit=time_limit)
+    notes = (
+        [] if certificate.verdict is Verdict.PROVED else [f"No proof of the limit: {certificate.explanation}"]
+    )
+    enclosure = constant_enclosure(evidence.run, time_limit)
+    if enclosure is None:
+        notes.append(
+            f"{evidence.constant.symbol} could not be enclosed along the run; its bound is a priori."
+        )
+    else:
+        evidence.tighten_bound(enclosure)
+    return certificate.settled, tuple(notes)
+
+
+def _proved(finding: Finding, reason: str) -> Finding:
+    """A proof is about exact arithmetic, so it does not erase what the computed run shows to be false."""
+    if finding.verdict not in (Verdict.HOLDS, Verdict.INCONCLUSIVE):
+        return finding
+    if finding.verdict is Verdict.INCONCLUSIVE:
+        finding = replace(finding, lhs=None, rhs=None, margin=None)
+    return replace(finding, verdict=Verdict.PROVED, explanation=reason)
 
 
 def judge(evidence: Evidence, chosen: Sequence[Claim]) -> tuple[Finding, ...]:

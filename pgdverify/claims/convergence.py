@@ -1,4 +1,4 @@
-"""The claims about limits. A finite run can show that it has reached a strict minimum, or that it never will."""
+"""The claims about limits. A finite run can show that it has reached a strict minimum, or never will."""
 
 import numpy as np
 
@@ -15,12 +15,10 @@ from pgdverify.training.methods import Online
 def judge_isolated_limit(evidence: Evidence) -> Outcome:
     limit = evidence.limit
     if limit.fate is Fate.CONVERGED:
-        return Outcome(
-            Verdict.HOLDS, "The Hessian is positive definite at the limit, so that one is isolated."
-        )
+        return Outcome(Verdict.HOLDS, "The limit is a strict minimum, so it is isolated.")
     if limit.fate is Fate.DIVERGED:
         return Outcome(Verdict.UNMET, "No bounded region holds a diverging run.")
-    return Outcome(Verdict.INCONCLUSIVE, "The run has not reached a strict minimum, which would decide.")
+    return Outcome(Verdict.INCONCLUSIVE, "Reaching a strict minimum would decide.")
 
 
 def judge_error_converges(evidence: Evidence) -> Outcome:
@@ -28,9 +26,7 @@ def judge_error_converges(evidence: Evidence) -> Outcome:
     if limit.fate is Fate.CONVERGED:
         return _outcome(evidence, Verdict.HOLDS, f"E has settled at {run.error[-1]:.10g}.")
     if limit.fate is Fate.UNDECIDED:
-        return _outcome(
-            evidence, Verdict.INCONCLUSIVE, "No strict minimum is reached yet, which would decide."
-        )
+        return _outcome(evidence, Verdict.INCONCLUSIVE, "Reaching a strict minimum would decide.")
     if limit.fate is Fate.DIVERGED:
         if run.error[evidence.entries - 1] > run.error[0] or np.isinf(run.error).any():
             return _violation(evidence, limit.reason, run.error, run.error[0])
@@ -93,8 +89,8 @@ def _rates(evidence: Evidence) -> str:
     elif evidence.minimum is None:
         predicted = "no strict minimum was found nearby to predict the rate"
     else:
-        predicted = f"the nearby minimum predicts n^{predicted_online_rate(evidence.minimum, method):.2g} in the limit"
-    return f"It now goes like n^{observed:.2g}; {predicted}. Only a proof can decide so slow a limit."
+        predicted = f"n^{predicted_online_rate(evidence.minimum, method):.2g} is predicted in the limit"
+    return f"It now goes like n^{observed:.2g}; {predicted}. Only a proof can decide."
 
 
 ISOLATED_LIMIT = Claim(
@@ -102,7 +98,7 @@ ISOLATED_LIMIT = Claim(
     Role.HYPOTHESIS,
     judge_isolated_limit,
     batch=Statement(
-        "Theorem 1(d), hypothesis",
+        "Theorem 1(d)",
         "the run stays in a bounded region whose stationary points are isolated",
         r"\{w \in D : \nabla E(w) = 0\}\ \mathrm{is\ finite}",
     ),

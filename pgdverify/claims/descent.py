@@ -10,13 +10,14 @@ from pgdverify.claims.inequality import (
     NO_STEPS,
     Comparison,
     compare_errors,
-    counted,
     told_apart,
     undecided_steps,
 )
+from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
+from pgdverify.training.run import Run
 
 # C_m and γ_n are accurate to this share of their size.
 CONSTANT_ACCURACY = 1e-8
@@ -25,7 +26,7 @@ CONSTANT_ACCURACY = 1e-8
 def judge_finite(evidence: Evidence) -> Outcome:
     run, entry = evidence.run, evidence.entries
     if entry > run.steps:
-        return Outcome(Verdict.HOLDS, "Nothing overflowed or became NaN.")
+        return Outcome(Verdict.HOLDS, "No overflow, no NaN.")
     values = {"E": run.error[entry], "‖∇E‖": run.gradient_norm[entry], "‖w‖": run.weight_norm[entry]}
     name = next(name for name, value in values.items() if not math.isfinite(value))
     return Outcome(
@@ -36,6 +37,12 @@ def judge_finite(evidence: Evidence) -> Outcome:
 def rises(evidence: Evidence) -> Comparison:
     """E after each step against E before it, up to the step that leaves the finite entries."""
     return compare_errors(evidence, evidence.run.error[: min(evidence.entries, evidence.run.steps)])
+
+
+def is_monotone(run: Run) -> bool:
+    """Whether the run stays finite and `monotone` is not violated: a quick test for searches."""
+    evidence = Evidence(run)
+    return evidence.entries > run.steps and not rises(evidence).failures.size
 
 
 def judge_monotone(evidence: Evidence) -> Outcome:
@@ -91,16 +98,16 @@ def judge_descent(evidence: Evidence) -> Outcome:
             f"Step {step} ends at E = {reached}, above the {promised} that {symbol} ≤ {bound:.3g} promises.",
         )
     # The same inequality without cancellation, which still bites where E no longer changes.
-    excessive = np.flatnonzero(constant.per_step > bound * (1 + CONSTANT_ACCURACY))
+    excessive = np.flatnonzero(constant.per_step > bound + abs(bound) * CONSTANT_ACCURACY)
     if excessive.size:
         step, needed = excessive[0], constant.per_step[excessive[0]]
         explanation = f"Step {step} needs {symbol} = {needed:.6g}, above the a priori bound {bound:.6g}."
         return Outcome(Verdict.VIOLATED, explanation, step, needed, bound, bound - constant.observed)
 
-    explanation = f"True with the a priori {symbol} ≤ {bound:.3g}"
+    explanation = f"True with the {'enclosed' if constant.enclosed else 'a priori'} {symbol} ≤ {bound:.3g}"
     if constant.observed > 0:
         explanation += f", {_looseness(bound / constant.observed)} times the observed {constant.observed:.3g}"
-    if (give > fall).any():
+    if (give > fall).any() and not constant.enclosed:
         explanation += ". That bound is so loose that it lets E rise"
     return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
 

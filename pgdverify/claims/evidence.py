@@ -16,7 +16,7 @@ class Evidence:
     def __init__(self, run: Run) -> None:
         if not isinstance(run, Run):
             raise InputError(
-                f"run is a {type(run).__name__}; give one Run, from train, observe or load, or runs[i] of train_many"
+                f"run is a {type(run).__name__}; give one Run: from train, observe or load, or runs[i]"
             )
         self.run = run
         self.allowance = Allowance(run)
@@ -48,4 +48,5 @@ class Evidence:
 
     def tighten_bound(self, bound: float) -> None:
         """Take another true bound on the constant, if it is the better one."""
-        self.constant = replace(self.constant, bound=min(bound, self.constant.bound))
+        if bound < self.constant.bound:
+            self.constant = replace(self.constant, bound=bound, enclosed=True)

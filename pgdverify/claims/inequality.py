@@ -73,18 +73,14 @@ def undecided_steps(evidence: Evidence, comparison: Comparison) -> Outcome | Non
     if comparison.blurred.size:
         return comparison.outcome(
             Verdict.INCONCLUSIVE,
-            f"It fails at step {comparison.blurred[0]}, but rounding is amplified so much there that it could be "
-            "the cause. Higher precision or smaller weights would decide.",
+            f"It fails at step {comparison.blurred[0]}, but rounding is amplified so much there "
+            "that it could be the cause. Higher precision or smaller weights would decide.",
         )
     if evidence.entries <= evidence.run.steps:
         return comparison.outcome(
             Verdict.INCONCLUSIVE, f"True until entry {evidence.entries}, where the run stops being finite."
         )
     return None
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def told_apart(first: float, second: float) -> tuple[str, str]:

@@ -1,8 +1,9 @@
 """The findings on one run, or on one subject."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from pgdverify.claims.advice import Figure, advise
 from pgdverify.claims.evidence import Evidence
 from pgdverify.constants.constant import Constant
 from pgdverify.findings import Finding, Verdict
@@ -20,6 +21,14 @@ class Report:
     """Sentences on the data and the settings that a reader needs."""
     evidence: Evidence | None = None
     """The run and what was measured on it, if the report is about one."""
+    advice: Mapping[str, Figure] = field(default_factory=dict)
+    """The limits on the step size and the rates of convergence, once `with_advice` has found them."""
+    replay: str = ""
+    """The command that gives this report again, if a command gave it."""
+
+    def with_advice(self) -> "Report":
+        """This report with `advice` filled in. Its searches train some thirty runs."""
+        return self if self.advice or self.evidence is None else replace(self, advice=advise(self.evidence))
 
     @property
     def ok(self) -> bool:

@@ -1,4 +1,4 @@
-"""The hypothesis on the step size: (24) for batch descent, (A3) with (5.11) and (5.12) for the online method."""
+"""The hypothesis on the step size: (24) for batch descent, and (A3) with (5.11) for the online method."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import compare, told_apart
+from pgdverify.claims.inequality import Comparison, compare, told_apart
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Batch, Online
 
@@ -37,7 +37,7 @@ def _batch(evidence: Evidence, method: Batch) -> Outcome:
     proved = f"η < {safe:.3g} is proved safe" if safe else "No η is proved safe"
     if eta < allowed:
         limit = f"η < {allowed:.4g}" if math.isfinite(allowed) else "any η"
-        explanation = f"η is {eta:g}; with the observed C, (24) allows {limit}, on this run only. {proved}."
+        explanation = f"η is {eta:g}; the observed C allows {limit}, on this run only. {proved}."
         return Outcome(Verdict.HOLDS, explanation, None, eta, allowed, allowed - eta)
     with np.errstate(over="ignore"):
         failing = eta * (constant.per_step + lam) >= 1
@@ -62,27 +62,32 @@ def schedule_fault(method: Online) -> Outcome | None:
     return None
 
 
+def epoch_condition(evidence: Evidence) -> Comparison:
+    """(5.11) at each epoch, with the observed γ."""
+    allowed = evidence.trace.allowed
+    return compare(np.full(len(allowed), evidence.constant.observed), allowed)
+
+
 def _online(evidence: Evidence, method: Online) -> Outcome:
     fault, constant = schedule_fault(method), evidence.constant
     if constant.step is None:
         return fault or NO_CONSTANT
     gamma, allowed = constant.observed, evidence.trace.allowed
-    comparison = compare(np.full(len(allowed), gamma), allowed)
+    comparison = epoch_condition(evidence)
     if comparison.failures.size:
         epoch = comparison.failures[0]
         observed, needed = told_apart(gamma, allowed[epoch])
         label, remedy = ("(5.12)", "η₀ is too large") if epoch == 0 else ("(5.11)", "η_n falls too slowly")
         explanation = (
-            f"With η₀ = {method.eta:g} and β = {method.beta:g}, {label} fails at epoch {epoch}: it needs γ ≤ {needed}, "
-            f"and the observed γ is {observed}, so {remedy}."
+            f"With η₀ = {method.eta:g} and β = {method.beta:g}, {label} fails at epoch {epoch}: "
+            f"it needs γ ≤ {needed}, and the observed γ is {observed}, so {remedy}."
         )
         return comparison.outcome(
             Verdict.UNMET, f"{explanation} {fault.explanation}" if fault else explanation
         )
     return fault or comparison.outcome(
         Verdict.HOLDS,
-        f"(5.11) allows γ ≤ {np.nanmin(allowed):.4g} at every epoch and the observed γ is {gamma:.4g}, "
-        "on this run only.",
+        f"γ is {gamma:.4g} and every epoch allows {np.nanmin(allowed):.4g}, on this run only.",
     )
 
 

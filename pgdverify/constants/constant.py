@@ -25,6 +25,8 @@ class Constant:
     """Known from the size of the weights alone, or enclosed along the run by a proof; ∞ if there is none."""
     per_step: Floats = field(repr=False)
     """The least constant that makes the descent inequality true at each step; NaN where a step has none."""
+    enclosed: bool = False
+    """Whether `bound` was enclosed along the run's own steps."""
 
     @property
     def symbol(self) -> str:

@@ -70,6 +70,16 @@ def predicted_online_rate(minimum: Minimum, method: Online) -> float:
     return -min(minimum.smallest / method.beta, 1.0)
 
 
+def observed_batch_rate(run: Run) -> float | None:
+    """The mean factor by which a step shrinks the gradient, over the second half of the run before its floor."""
+    gradient = run.gradient_norm
+    above = np.flatnonzero(gradient > math.sqrt(run.precision) * gradient[0])
+    last = int(above[-1]) if above.size else 0
+    with np.errstate(all="ignore"):
+        factor = (gradient[last] / gradient[last // 2]) ** (1 / (last - last // 2)) if last else math.nan
+    return float(factor) if math.isfinite(factor) else None
+
+
 def predicted_batch_rate(minimum: Minimum, eta: float) -> float:
     """The factor by which each step shrinks the gradient in the limit."""
     return max(abs(1 - eta * minimum.smallest), abs(1 - eta * minimum.largest))

@@ -1,0 +1,114 @@
+"""Which step size may be used: what is proved, what the observed constant allows, and what a search finds."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from pgdverify import progress
+from pgdverify.claims.descent import is_monotone
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.step_size import allowed_step_size, epoch_condition
+from pgdverify.constants import rates
+from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Batch, Method, Online
+from pgdverify.training.run import Run
+from pgdverify.training.train import train
+
+# A search brackets its boundary by factors of 4, then narrows it to 0.3 %.
+STRIDE = 4.0
+MOST_STRIDES = 12
+BISECTIONS = 9
+# In Network.operations: the searches on a run of this cost take about half a second.
+QUICK = 50_000_000
+
+
+class Figure(NamedTuple):
+    label: str
+    value: float | None
+    """None where there is none, or none was found."""
+
+
+def is_quick(run: Run) -> bool:
+    problem = run.problem
+    if not isinstance(problem, Problem) or problem.size > MOST_DENSE_WEIGHTS:
+        return False
+    return run.steps * problem.network.operations <= QUICK
+
+
+def advise(evidence: Evidence) -> dict[str, Figure]:
+    """The searches train from the run's start for as many steps, so their results hold for those alone."""
+    method = evidence.run.method
+    if method is None or evidence.entries < 2:
+        return {}
+    return _batch(evidence, method) if isinstance(method, Batch) else _online(evidence, method)
+
+
+def _batch(evidence: Evidence, method: Batch) -> dict[str, Figure]:
+    constant, minimum = evidence.constant, evidence.minimum
+    allowed = (
+        None if constant.step is None else allowed_step_size(constant.observed, evidence.run.problem.lam or 0)
+    )
+    return {
+        "proved_safe_eta": Figure("η proved safe", evidence.safe_step_size or None),
+        "allowed_eta": Figure("η the observed C allows", allowed),
+        "stable_eta": Figure("η stable at limit, 2/λ_max", 2 / minimum.largest if minimum else None),
+        "monotone_eta": Figure("largest monotone η found", _largest_monotone(evidence.run, method)),
+        "observed_rate": Figure("‖∇E‖ ratio a step, observed", rates.observed_batch_rate(evidence.run)),
+        "predicted_rate": Figure(
+            "‖∇E‖ ratio a step, predicted",
+            rates.predicted_batch_rate(minimum, method.eta) if minimum else None,
+        ),
+    }
+
+
+def _online(evidence: Evidence, method: Online) -> dict[str, Figure]:
+    run, gamma, minimum = evidence.run, evidence.constant.observed, evidence.minimum
+    allowed = math.inf if gamma <= 0 else float(method.eta * evidence.trace.allowed[0] / gamma)
+
+    def meets_epoch_condition(beta: float) -> bool:
+        trial = Evidence(_again(run, replace(method, beta=beta)))
+        return trial.entries > run.steps and not epoch_condition(trial).failures.size
+
+    least_beta = 0.0
+    if not meets_epoch_condition(0.0):
+        # (A3) rules out β ≥ 1/η₀, and smaller β are the harder ones.
+        highest = 1 / method.eta
+        found = meets_epoch_condition(highest) and _boundary(
+            lambda x: meets_epoch_condition(1 / x), 1 / highest
+        )
+        least_beta = 1 / found if found else math.nan
+    return {
+        "allowed_eta": Figure("η₀ that (5.12) allows", None if math.isnan(allowed) else allowed),
+        "monotone_eta": Figure("largest monotone η₀ found", _largest_monotone(run, method)),
+        "least_beta": Figure("least β with (5.11), ≈ β₀", None if math.isnan(least_beta) else least_beta),
+        "observed_rate": Figure("‖∇E‖ ~ n^x, observed", rates.observed_online_rate(run, method)),
+        "predicted_rate": Figure(
+            "‖∇E‖ ~ n^x, predicted",
+            rates.predicted_online_rate(minimum, method) if minimum and method.beta else None,
+        ),
+    }
+
+
+def _again(run: Run, method: Method) -> Run:
+    return train(run.problem, method, run.steps, run.start)
+
+
+def _largest_monotone(run: Run, method: Method) -> float | None:
+    return _boundary(lambda eta: is_monotone(_again(run, replace(method, eta=eta))), method.eta)
+
+
+def _boundary(passes: Callable[[float], bool], guess: float) -> float | None:
+    """The largest value found to pass, searching from `guess` as if every smaller one passed too."""
+    good, bad, trial = 0.0, math.inf, guess
+    with progress.task("searching for the step size's limits", MOST_STRIDES + BISECTIONS) as report:
+        strides = bisections = 0
+        while strides < MOST_STRIDES and bisections <= BISECTIONS and 0 < trial < math.inf:
+            good, bad = (trial, bad) if passes(trial) else (good, trial)
+            if good and math.isfinite(bad):
+                trial, bisections = good * math.sqrt(bad / good), bisections + 1
+            else:
+                trial, strides = trial * STRIDE if good else trial / STRIDE, strides + 1
+            report(1)
+    return good or None

@@ -1,0 +1,75 @@
+"""Choosing a step size with which a run descends."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgdverify import progress
+from pgdverify.arguments import Floats
+from pgdverify.claims.descent import is_monotone
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Batch, Online
+from pgdverify.training.run import Run
+from pgdverify.training.train import train
+
+DIVISOR = 4
+MOST_TRIES = 30
+# (A3) needs β < 1/η₀.
+BETA_TIMES_ETA = 0.8
+POWER_ITERATIONS = 12
+# Most step sizes that fail do so early, and a run's beginning is the same however long it is.
+FIRST_LOOK = 16
+
+
+class Selection(NamedTuple):
+    run: Run
+    rejected: tuple[float, ...]
+    note: str
+
+
+def online_method(eta: float, beta: float | None) -> Online:
+    return Online(eta, float(f"{BETA_TIMES_ETA / eta:.12g}") if beta is None else beta)
+
+
+def select_step_size(
+    problem: Problem, steps: int, start: Floats, online: bool, beta: float | None
+) -> Selection:
+    """Start from the curvature, which saturation can hide, and divide until the whole run is monotone."""
+    curvature = _curvature(problem, start)
+    eta = float(f"{1 / curvature:.2g}") if 1e-300 < curvature < math.inf else 1.0
+    if online:
+        eta = min(eta, 1.0)
+    rejected: list[float] = []
+    with progress.task("choosing η") as report:
+        while True:
+            method = online_method(eta, beta) if online else Batch(eta)
+            last = len(rejected) == MOST_TRIES - 1
+            if last or is_monotone(train(problem, method, steps // FIRST_LOOK, start)):
+                run = train(problem, method, steps, start)
+                if (descends := is_monotone(run)) or last:
+                    return Selection(run, tuple(rejected), _note(eta, rejected, descends))
+            rejected.append(eta)
+            eta /= DIVISOR
+            report(1)
+
+
+def _note(eta: float, rejected: list[float], descends: bool) -> str:
+    if not descends:
+        return f"No η from {rejected[0]:.4g} down to {eta:.4g} was monotone. --eta sets it."
+    tried = ", ".join(f"{value:.4g}" for value in rejected) or "none"
+    return (
+        f"η = {eta:.4g} was selected so that the run is monotone (rejected: {tried}), "
+        "so that verdict is no test of the theorem. --eta sets it."
+    )
+
+
+def _curvature(problem: Problem, weights: Floats) -> float:
+    """An estimate of the Hessian's norm. It only starts the search, so a few power iterations do."""
+    direction = np.random.default_rng(0).standard_normal((1, problem.size))
+    length = float(np.linalg.norm(direction))
+    with np.errstate(all="ignore"):
+        for _ in range(POWER_ITERATIONS):
+            direction = problem.hessian_products(weights, direction / length)
+            length = float(np.linalg.norm(direction))
+    return length

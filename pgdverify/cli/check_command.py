@@ -1,0 +1,65 @@
+"""`pgdverify check`."""
+
+import argparse
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pgdverify.claims.advice import is_quick
+from pgdverify.claims.check import check
+from pgdverify.claims.report import Report
+from pgdverify.cli.output import add_output_options, require_writable, show_reports
+from pgdverify.cli.problem_options import refuse
+from pgdverify.cli.prove_command import add_time_limit
+from pgdverify.cli.runs import Subject, add_run_options, is_bare, paper_subjects, subject_from
+from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [FILE --target COL | --data NAME | RUN.npz] [options]"
+    parser.epilog = "With no arguments, it checks both papers' experiments and formulas."
+    add_run_options(parser)
+    group = add_output_options(parser)
+    group.add_argument(
+        "--all", action="store_true", help="check the lemmas too, and search for the limits on η"
+    )
+    group.add_argument(
+        "--prove", action="store_true", help="try to prove the limits with interval arithmetic"
+    )
+    add_time_limit(group)
+    group.add_argument("--save", metavar="RUN.npz", help="save the run, to check it again later")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_writable(arguments, ["save"])
+    if is_bare(arguments):
+        refuse(
+            arguments, ["--save"], "saves one run; add FILE with --target COL, or --data or, or --data parity"
+        )
+        reports = list(_both_papers(arguments))
+    else:
+        subject = subject_from(arguments, "check")
+        if arguments.save is not None:
+            subject.run.save(arguments.save)
+        reports = [_report(subject, arguments)]
+    return show_reports(reports, arguments)
+
+
+def _report(subject: Subject, arguments: argparse.Namespace) -> Report:
+    report = check(subject.run, lemmas=arguments.all, prove=arguments.prove, time_limit=arguments.time_limit)
+    if is_quick(subject.run):
+        report = report.with_advice()
+    extras = " --all" * arguments.all + " --prove" * arguments.prove
+    return replace(report, notes=report.notes + subject.notes, replay=subject.replay + extras)
+
+
+def _both_papers(arguments: argparse.Namespace) -> Iterator[Report]:
+    from pgdverify.symbolic.audit import symbolic_findings
+
+    symbolic = {claim.name for claim in SYMBOLIC_CLAIMS}
+    for paper, subject in paper_subjects("check"):
+        report = _report(subject, arguments)
+        on_the_run = tuple(finding for finding in report if finding.claim not in symbolic)
+        yield replace(report, title=f"{AUTHORS[paper]}: {report.title}", findings=on_the_run)
+        yield Report(
+            f"{AUTHORS[paper]}: the formulas, by sympy", tuple(symbolic_findings(paper, arguments.all))
+        )

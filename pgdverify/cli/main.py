@@ -1,0 +1,75 @@
+"""`pgdverify COMMAND …`. Exit status: 0 nothing violated, 1 something violated, 2 bad input or usage."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+import pgdverify
+from pgdverify.errors import InputError
+
+COMMANDS = {
+    "check": "train, and check the theorems on the run",
+    "prove": "prove that a run converges, and write a certificate",
+    "verify": "re-check a certificate in independent arithmetic",
+}
+BAD_INPUT = 2
+# As a shell reports a program that these signals end.
+INTERRUPTED = 130
+BROKEN_PIPE = 141
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        return _run(list(sys.argv[1:] if argv is None else argv))
+    except InputError as error:
+        return _complain(f"error: {error}", BAD_INPUT)
+    except MemoryError:
+        return _complain("error: out of memory; use fewer steps, samples or weights", BAD_INPUT)
+    except KeyboardInterrupt:
+        return _complain("interrupted", INTERRUPTED)
+    except BrokenPipeError:
+        # Python flushes standard output once more at exit, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return BROKEN_PIPE
+
+
+def _run(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="pgdverify",
+        description="Verify that gradient descent with a weight penalty descends, stays bounded and converges.",
+        epilog="Start with `pgdverify check`. Exit status: 0 nothing violated, 1 violated, 2 bad input.",
+    )
+    parser.add_argument("--version", action="version", version=f"pgdverify {pgdverify.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        command = commands.add_parser(
+            name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
+        )
+        # Only the command that was asked for is imported.
+        if argv[:1] == [name]:
+            module = import_module(f"pgdverify.cli.{name}_command")
+            module.add_arguments(command)
+    try:
+        arguments = parser.parse_args(argv)
+    except SystemExit as ending:
+        return int(ending.code or 0)
+
+    from pgdverify.cli.progress_bars import progress_bars
+
+    with progress_bars():
+        status: int = module.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def _complain(message: str, status: int) -> int:
+    from pgdverify.reports.text import printable
+
+    print(f"pgdverify: {printable(message)}", file=sys.stderr)
+    return status

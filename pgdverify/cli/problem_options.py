@@ -1,0 +1,207 @@
+"""The options that describe a problem, a method and a start, which several commands share."""
+
+import argparse
+import shlex
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from pgdverify import datasets
+from pgdverify.arguments import Floats, non_negative, positive, whole_number
+from pgdverify.data.dataset import Dataset
+from pgdverify.errors import InputError
+from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
+from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
+from pgdverify.problems.penalties import L2
+from pgdverify.problems.problem import Problem
+from pgdverify.training.train import START_SCALE, random_start
+
+LAMBDA = 0.01
+STEPS = {"online": 200, "batch": 5000}
+BUILT_IN: dict[str, Callable[[], Dataset]] = {"or": datasets.logical_or, "parity": datasets.parity}
+
+SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
+# Each option's arguments to argparse. Every default is None, so that what was given can be told and repeated.
+DATA_OPTIONS: dict[str, dict[str, Any]] = {
+    "--data": {"choices": BUILT_IN, "help": "a paper's data set, in place of FILE"},
+    "--target": {"metavar": "COL", "help": "the column to predict: its name, or its position from 1"},
+    "--inputs": {"metavar": "A,B", "help": "the input columns (default: the other columns of numbers)"},
+    "--ignore": {"metavar": "A,B", "help": "columns to leave out"},
+    "--scale": {**SWITCH, "help": "standardise the inputs and fit the targets to the output's range"},
+    "--drop-missing": {**SWITCH, "help": "leave out rows with missing cells"},
+    "--lags": {"type": int, "metavar": "K", "help": "predict the target from its last K values"},
+}
+FILE_OPTIONS: dict[str, dict[str, Any]] = {
+    "--header": {"type": int, "metavar": "ROW", "help": "the row of column names; 0 for none"},
+    "--separator": {"metavar": "CHAR", "help": "what stands between cells"},
+    "--decimal": {"metavar": "CHAR", "help": "the decimal mark"},
+    "--encoding": {"metavar": "NAME", "help": "the text's encoding"},
+    "--sheet": {"metavar": "NAME", "help": "the workbook's sheet"},
+}
+MODEL_OPTIONS: dict[str, dict[str, Any]] = {
+    "--model": {
+        "choices": ["feedforward", "recurrent"],
+        "help": "default: feedforward; recurrent for --data or",
+    },
+    "--hidden": {"type": int, "metavar": "Q", "help": f"hidden units (default: {FeedForward.hidden})"},
+    "--activation": {"choices": ACTIVATIONS, "type": str.lower, "help": "default: logistic"},
+    "--output": {
+        "choices": ACTIVATIONS,
+        "type": str.lower,
+        "help": "the output's activation (default: the same)",
+    },
+    "--slope": {"type": float, "metavar": "S", "help": "the logistic's slope (default: 1)"},
+    "--no-bias": {**SWITCH, "help": "use no biases"},
+    "--free-biases": {**SWITCH, "help": "leave the biases out of the penalty"},
+}
+METHOD_OPTIONS: dict[str, dict[str, Any]] = {
+    "--method": {"choices": STEPS, "help": "default: online for feedforward, batch for recurrent"},
+    "--eta": {"type": float, "metavar": "X", "help": "the step size, η or η₀ (default: one that descends)"},
+    "--beta": {"type": float, "metavar": "X", "help": "online: 1/η grows by β an epoch (default: 0.8/η₀)"},
+    "--lambda": {"type": float, "metavar": "X", "help": f"the penalty is λ‖w‖² (default: {LAMBDA})"},
+    "--steps": {
+        "type": int,
+        "metavar": "N",
+        "help": "default: {online} epochs or {batch} steps".format(**STEPS),
+    },
+    "--seed": {"type": int, "metavar": "N", "help": "draws the start (default: 0)"},
+    "--start": {"metavar": "FILE", "help": "the starting weights, from .npy or text"},
+    "--start-scale": {
+        "type": float,
+        "metavar": "X",
+        "help": f"draw the start in ±X (default: {START_SCALE})",
+    },
+}
+GROUPS = {
+    "data": DATA_OPTIONS,
+    "reading an ambiguous file": FILE_OPTIONS,
+    "model": MODEL_OPTIONS,
+    "training": METHOD_OPTIONS,
+}
+
+
+def add_problem_options(parser: argparse.ArgumentParser, without: Iterable[str] = ()) -> None:
+    """FILE and every option above, `without` those that a command defines in its own way."""
+    parser.add_argument("file", nargs="?", metavar="FILE", help="samples, one a row: CSV, TSV, xlsx or .npy")
+    for title, options in GROUPS.items():
+        group = parser.add_argument_group(title)
+        for option, settings in options.items():
+            if option in without:
+                parser.set_defaults(**{_attribute(option): None})
+            else:
+                group.add_argument(option, dest=_attribute(option), **settings)
+
+
+def given_options(arguments: argparse.Namespace, among: Iterable[str] | None = None) -> dict[str, Any]:
+    among = [option for options in GROUPS.values() for option in options] if among is None else among
+    values = {option: getattr(arguments, _attribute(option)) for option in among}
+    return {option: value for option, value in values.items() if value is not None}
+
+
+def refuse(arguments: argparse.Namespace, options: Iterable[str] | None, reason: str) -> None:
+    """An option that would have no effect is an error. None stands for all of them."""
+    for option in given_options(arguments, options):
+        raise InputError(f"{option} {reason}")
+
+
+def replay_command(arguments: argparse.Namespace, command: str = "check", **settled: object) -> str:
+    """The command that was given, with the `settled` attributes (eta=0.5, …) in place of its own."""
+    words = ["pgdverify", command]
+    for option, value in given_options(argparse.Namespace(**vars(arguments) | settled)).items():
+        if value is True:
+            words.append(option)
+        else:
+            words += [f"{option}={value}"] if str(value).startswith("-") else [option, str(value)]
+    if arguments.file is not None:
+        words.insert(2, f"./{arguments.file}" if arguments.file.startswith("-") else arguments.file)
+    return shlex.join(words)
+
+
+def problem_from(arguments: argparse.Namespace, lam: float | None = None) -> Problem:
+    """`lam` stands in for --lambda in a command that takes several."""
+    model = _model(arguments)
+    method_name(arguments)
+    if lam is None:
+        lam = non_negative("--lambda", LAMBDA if arguments.lam is None else arguments.lam)
+    return Problem(model, _data(arguments, model), L2(lam, biases=not arguments.free_biases))
+
+
+def method_name(arguments: argparse.Namespace) -> str:
+    recurrent = _is_recurrent(arguments)
+    name: str = arguments.method or ("batch" if recurrent else "online")
+    if recurrent and name == "online":
+        raise InputError("--method online is defined for --model feedforward only; use --method batch")
+    if name == "batch":
+        refuse(
+            arguments,
+            ["--beta"],
+            "sets the online step sizes; for the logistic's β of Ding and Wang use --slope",
+        )
+    return name
+
+
+def steps_from(arguments: argparse.Namespace) -> int:
+    steps = STEPS[method_name(arguments)] if arguments.steps is None else arguments.steps
+    return whole_number("--steps", steps, least=0)
+
+
+def start_from(arguments: argparse.Namespace, problem: Problem) -> tuple[Floats, int | None]:
+    """The start, and the seed with which `train` would draw it, if there is one."""
+    if arguments.start is not None:
+        from pgdverify.data.weights import read_numbers
+
+        refuse(
+            arguments, ["--seed", "--start-scale"], "draws a start, and --start gives one; use one of them"
+        )
+        return problem.weight_vector("--start", read_numbers(arguments.start).values), None
+    seed = whole_number("--seed", arguments.seed or 0, least=0)
+    scale = (
+        START_SCALE if arguments.start_scale is None else non_negative("--start-scale", arguments.start_scale)
+    )
+    return random_start(problem.size, seed, scale), seed if scale == START_SCALE else None
+
+
+def _attribute(option: str) -> str:
+    return "lam" if option == "--lambda" else option.removeprefix("--").replace("-", "_")
+
+
+def _is_recurrent(arguments: argparse.Namespace) -> bool:
+    return bool(arguments.model == "recurrent" or (arguments.model is None and arguments.data == "or"))
+
+
+def _model(arguments: argparse.Namespace) -> Model:
+    def activation(name: str) -> Activation:
+        if name == Logistic.name and arguments.slope is not None:
+            return Logistic(positive("--slope", arguments.slope))
+        return ACTIVATIONS[name]()
+
+    hidden = arguments.activation or Logistic.name
+    if Logistic.name not in (hidden, arguments.output):
+        refuse(arguments, ["--slope"], "belongs to the logistic activation; leave it out")
+    if _is_recurrent(arguments):
+        refuse(
+            arguments,
+            ["--hidden", "--output"],
+            "belongs to --model feedforward; the recurrent model is one neuron",
+        )
+        return RecurrentNeuron(activation(hidden), bias=not arguments.no_bias)
+    units = (
+        FeedForward.hidden
+        if arguments.hidden is None
+        else whole_number("--hidden", arguments.hidden, least=1)
+    )
+    output = None if arguments.output is None else activation(arguments.output)
+    return FeedForward(units, activation(hidden), output, bias=not arguments.no_bias)
+
+
+def _data(arguments: argparse.Namespace, model: Model) -> Dataset:
+    if arguments.file is None and arguments.data is None:
+        raise InputError("there is no data; give FILE with --target COL, or --data or, or --data parity")
+    reading = [option for option in DATA_OPTIONS | FILE_OPTIONS if option != "--data"]
+    if arguments.file is None:
+        refuse(arguments, reading, "is for a FILE, not for --data")
+        return BUILT_IN[arguments.data]()
+    from pgdverify.data.table import read_table
+
+    refuse(arguments, ["--data"], "and FILE are both given; use one of them")
+    settings = {_attribute(option): value for option, value in given_options(arguments, reading).items()}
+    return read_table(arguments.file, output_range=model.output_activation.output_range, **settings)

@@ -1,0 +1,122 @@
+"""The runs that `check` and `prove` work on: trained, observed, loaded, or the papers' own."""
+
+import argparse
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from pgdverify.arguments import non_negative, positive
+from pgdverify.claims.selection import online_method, select_step_size
+from pgdverify.cli.problem_options import (
+    add_problem_options,
+    method_name,
+    problem_from,
+    refuse,
+    replay_command,
+    start_from,
+    steps_from,
+)
+from pgdverify.errors import InputError
+from pgdverify.papers.experiments import EXPERIMENTS
+from pgdverify.symbolic.registry import Paper
+from pgdverify.training.methods import Batch, Method
+from pgdverify.training.run import Run
+from pgdverify.training.train import train
+
+
+class Subject(NamedTuple):
+    run: Run
+    notes: tuple[str, ...]
+    replay: str
+    """The command that gives the same run."""
+
+
+def add_run_options(parser: argparse.ArgumentParser) -> None:
+    add_problem_options(parser)
+    group = parser.add_argument_group("your own loop")
+    group.add_argument(
+        "--weights",
+        metavar="PATH",
+        help="take these weights, one row a step, in place of training; --eta says which method to expect",
+    )
+    group.add_argument(
+        "--reduction", choices=["sum", "mean"], help="how the loop combines its loss (default: sum)"
+    )
+
+
+def is_bare(arguments: argparse.Namespace) -> bool:
+    """Whether no data is named, which asks for the papers' experiments."""
+    if arguments.file is not None or arguments.data is not None:
+        return False
+    for options in (None, ["--weights", "--reduction"]):
+        refuse(arguments, options, "needs data; add FILE with --target COL, or --data or, or --data parity")
+    return True
+
+
+def subject_from(arguments: argparse.Namespace, command: str) -> Subject:
+    if arguments.file is not None and Path(arguments.file).suffix.lower() == ".npz":
+        from pgdverify.training.storage import load
+
+        for options in (None, ["--weights", "--reduction"]):
+            refuse(arguments, options, "does not apply to a saved run, which has its own settings")
+        return Subject(load(arguments.file), (), replay_command(arguments, command))
+    method = _method(arguments)
+    if arguments.weights is not None:
+        return _observed(arguments, command, method)
+    refuse(arguments, ["--reduction"], "describes the loop behind --weights; give that too")
+    steps, problem = steps_from(arguments), problem_from(arguments)
+    start, seed = start_from(arguments, problem)
+    notes: tuple[str, ...] = ()
+    if method is None:
+        selection = select_step_size(
+            problem, steps, start, method_name(arguments) == "online", arguments.beta
+        )
+        run, notes = selection.run, (selection.note,)
+    else:
+        run = train(problem, method, steps, start)
+    assert run.method is not None
+    settled = {key: value for key, value in run.method.settings().items() if key != "method"}
+    return Subject(replace(run, seed=seed), notes, replay_command(arguments, command, **settled))
+
+
+def _method(arguments: argparse.Namespace) -> Method | None:
+    online = method_name(arguments) == "online"
+    beta = None if arguments.beta is None else non_negative("--beta", arguments.beta)
+    if arguments.eta is None:
+        return None
+    eta = positive("--eta", arguments.eta)
+    return online_method(eta, beta) if online else Batch(eta)
+
+
+def _observed(arguments: argparse.Namespace, command: str, method: Method | None) -> Subject:
+    from pgdverify.data.weights import read_numbers
+    from pgdverify.training.observe import observe
+
+    refuse(
+        arguments,
+        ["--steps", "--seed", "--start", "--start-scale"],
+        "does not apply: --weights gives the path",
+    )
+    notes: tuple[str, ...] = ()
+    if method is None:
+        refuse(arguments, ["--method", "--beta"], "needs the loop's step size; add --eta")
+        notes = ("Without --eta no method is assumed, so the claims that need one are not applicable.",)
+    elif method_name(arguments) == "online" and arguments.beta is None:
+        raise InputError("--weights of an online loop needs its --beta; 0 means a constant step size")
+    if arguments.lam is None:
+        raise InputError("--weights needs the loop's --lambda, where the penalty is λ‖w‖²; 0 means none")
+    problem = problem_from(arguments)
+    reduction = arguments.reduction or "sum"
+    run = observe(problem, method, read_numbers(arguments.weights), reduction=reduction)
+    loop = shlex.join([f"--weights={arguments.weights}", "--reduction", reduction])
+    return Subject(run, notes, f"{replay_command(arguments, command)} {loop}")
+
+
+def paper_subjects(command: str) -> Iterator[tuple[Paper, Subject]]:
+    parser = argparse.ArgumentParser()
+    add_run_options(parser)
+    for experiment in EXPERIMENTS:
+        subject = subject_from(parser.parse_args(experiment.options.split()), command)
+        yield experiment.paper, subject._replace(notes=(experiment.note,))

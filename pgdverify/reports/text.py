@@ -1,0 +1,86 @@
+"""Wording and number formats that every kind of report shares."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from pgdverify.claims.check import UNMET_HYPOTHESIS
+from pgdverify.claims.report import Report
+from pgdverify.constants.constant import Constant
+from pgdverify.data.names import counted, listed
+from pgdverify.findings import Finding, Verdict
+
+MARKS = {
+    Verdict.PROVED: "■",
+    Verdict.HOLDS: "✓",
+    Verdict.VIOLATED: "✗",
+    Verdict.UNMET: "!",
+    Verdict.INCONCLUSIVE: "?",
+    Verdict.NOT_APPLICABLE: "–",
+}
+
+# Control characters, marks that reorder text, and the lone surrogates of undecodable file names.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """`text` with whatever a terminal would act on spelled out."""
+    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+def number(value: float | None, digits: int = 4) -> str:
+    if value is None or math.isnan(value):
+        return "none"
+    return f"{value:.{digits}g}".replace("inf", "∞")
+
+
+def own_explanation(finding: Finding) -> str:
+    """For a report that lists the hypotheses too: the unmet ones by name alone."""
+    own = finding.explanation.partition(f" {UNMET_HYPOTHESIS} ")[0]
+    return f"{own} Unmet: {', '.join(finding.unmet)}." if finding.unmet else own
+
+
+def constant_line(constant: Constant) -> str:
+    observed = "no step shows a value" if constant.step is None else f"{number(constant.observed)} observed"
+    if math.isinf(constant.bound):
+        return f"{constant.symbol}: {observed}, no bound known"
+    return f"{constant.symbol}: {observed}, at most {number(constant.bound)}"
+
+
+def settings_line(settings: Mapping[str, object]) -> str:
+    """The settings that the title leaves out."""
+    online = settings.get("method") == "online"
+    symbols = {"eta": "η₀" if online else "η", "beta": "β", "lambda": "λ"}
+    parts = [
+        f"{symbol} {value:g}"
+        for key, symbol in symbols.items()
+        if isinstance(value := settings.get(key), float)
+    ]
+    for key, noun in (("steps", "epoch" if online else "step"), ("samples", "sample")):
+        if isinstance(count := settings.get(key), int):
+            parts.append(counted(count, noun))
+    if "activation" in settings:
+        layers = (
+            f"{settings[name]}" + (f" of slope {settings[slope]:g}" if settings[slope] != 1 else "")
+            for name, slope in (("activation", "slope"), ("output", "output_slope"))
+            if name in settings
+        )
+        parts.append(" then ".join(dict.fromkeys(layers)))
+        parts.append("free biases" if settings["free_biases"] else "bias" if settings["bias"] else "no bias")
+    if settings.get("seed") is not None:
+        parts.append(f"seed {settings['seed']}")
+    return ", ".join(parts)
+
+
+def conclusion(reports: Sequence[Report]) -> str:
+    """The result in a sentence."""
+    findings = [finding for report in reports for finding in report]
+    counts = Counter(finding.verdict for finding in findings)
+    words = {Verdict.HOLDS: "hold", Verdict.NOT_APPLICABLE: "not applicable"}
+    others = [v for v in Verdict if counts[v] and v is not Verdict.VIOLATED]
+    tally = ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in others)
+    violated = list(dict.fromkeys(f.claim for f in findings if f.verdict is Verdict.VIOLATED))
+    if not violated:
+        return f"Nothing is violated: {tally}."
+    return f"Violated: {listed(violated)}" + (f"; besides that, {tally}." if tally else ".")
