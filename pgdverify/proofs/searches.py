@@ -4,4 +4,7 @@
 # a `Proof` or raises `Undecided`.
 SEARCHES = {
     "batch-convergence": "pgdverify.proofs.batch:prove_convergence",
+    "online-convergence": "pgdverify.proofs.online:prove_convergence",
+    "stationary-points": "pgdverify.proofs.stationary:prove_stationary_points",
+    "descent-from-box": "pgdverify.proofs.descent:prove_descent",
 }
