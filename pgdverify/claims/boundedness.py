@@ -53,7 +53,11 @@ def judge_bounded_weights(evidence: Evidence) -> Outcome:
 
 def weight_bound_allowance(run: Run) -> float:
     """Relative to the bound: the rounding of a norm on either side."""
-    return 2 * (run.problem.size + 4) * run.precision
+    return norm_allowance(run.problem.size, run.precision)
+
+
+def norm_allowance(size: int, precision: float) -> float:
+    return 2 * (size + 4) * precision
 
 
 def judge_weight_bound(evidence: Evidence) -> Outcome:

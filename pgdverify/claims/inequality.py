@@ -41,6 +41,10 @@ class Comparison:
         return Outcome(verdict, explanation, step, self.lhs[shown], self.rhs[shown], np.nanmin(margins))
 
 
+def least_visible(start_error: Floats) -> Floats:
+    return VISIBLE * abs(start_error) + DOUBLE_ROUNDOFF
+
+
 def compare(lhs: Floats, rhs: Floats, allowance: Floats | float = 0.0) -> Comparison:
     """With an allowance that is already known. A NaN on either side is passed over."""
     with np.errstate(over="ignore", invalid="ignore"):
@@ -61,7 +65,7 @@ def compare_errors(evidence: Evidence, rhs: Floats) -> Comparison:
     overflows = suspects[np.isinf(lhs[suspects])]
     suspects = suspects[np.isfinite(lhs[suspects])]
     beyond = excess[suspects] > evidence.allowance.error_change(suspects)
-    visible = excess[suspects] > VISIBLE * abs(error[0]) + DOUBLE_ROUNDOFF
+    visible = excess[suspects] > least_visible(error[0])
     failures = np.union1d(suspects[beyond], overflows)
     return Comparison(
         lhs, rhs, failures, suspects[visible & ~beyond], int((excess > 0).sum()) - len(failures)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import Comparison, compare, told_apart
@@ -21,8 +22,14 @@ def judge_step_size(evidence: Evidence) -> Outcome:
 
 
 def allowed_step_size(constant: float, lam: float) -> float:
+    return float(allowed_step_sizes(constant, lam))
+
+
+@np.errstate(divide="ignore", over="ignore")
+def allowed_step_sizes(constants: Floats | float, lam: Floats | float) -> Floats:
     """The right side of (24). Where E curves downwards, it allows any η."""
-    return 1 / (constant + lam) if constant + lam > 0 else math.inf
+    curvature = np.add(constants, lam)
+    return np.where(curvature > 0, 1 / curvature, np.inf)
 
 
 def _batch(evidence: Evidence, method: Batch) -> Outcome:

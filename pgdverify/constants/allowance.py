@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
+from pgdverify.training.methods import Method, Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 
 Steps = NDArray[np.intp]
@@ -20,11 +21,33 @@ UNDERFLOW = 1e-150
 
 def weight_rounding(run: Run, steps: Steps) -> Floats:
     """How far rounding the weights themselves can displace the end of each step."""
-    problem = run.problem
-    updates = len(problem.data) if isinstance(run.method, Online) and isinstance(problem, Problem) else 1
     norms: Floats = np.maximum(run.weight_norm[steps], run.weight_norm[steps + 1])
-    stored = math.sqrt(run.problem.size) * run.resolution + UNDERFLOW
-    return ROUNDINGS_IN_AN_UPDATE * updates * run.precision * norms + stored
+    return update_rounding(run.problem, run.method, norms, run.precision, run.resolution)
+
+
+def update_rounding(
+    problem: ErrorFunction,
+    method: Method | None,
+    norms: Floats,
+    precision: float = DOUBLE_ROUNDOFF,
+    resolution: float = 0.0,
+) -> Floats:
+    """The same for steps whose two ends have at most these norms."""
+    updates = len(problem.data) if isinstance(method, Online) and isinstance(problem, Problem) else 1
+    stored = math.sqrt(problem.size) * resolution + UNDERFLOW
+    return ROUNDINGS_IN_AN_UPDATE * updates * precision * norms + stored
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def step_drift(of_weights: Floats, step_sizes: Floats | float, gradient_errors: Floats) -> Floats:
+    return of_weights + step_sizes * gradient_errors
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def change_allowance(roundings: Floats, gradient_norms: Floats, drift: Floats) -> Floats:
+    """For a step's change in E. The roundings in E and the gradient's norms are summed over its two ends."""
+    allowance = roundings + (gradient_norms + UNDERFLOW) * drift
+    return np.where(np.isnan(allowance), np.inf, allowance)
 
 
 class Allowance:
@@ -58,15 +81,12 @@ class Allowance:
         run = self._run
         step_sizes = 0.0 if run.method is None else run.method.step_sizes(steps)
         gradient_error = self.at_entries(steps)[1] * (run.precision / DOUBLE_ROUNDOFF)
-        with np.errstate(over="ignore", invalid="ignore"):
-            drift: Floats = weight_rounding(run, steps) + step_sizes * gradient_error
-        return drift
+        return step_drift(weight_rounding(run, steps), step_sizes, gradient_error)
 
     def error_change(self, steps: Steps) -> Floats:
         """How far rounding can put each step's change in E above the exact one. ∞ where it is not known."""
         run = self._run
         before, after = self.at_entries(np.stack([steps, steps + 1]))[0]
         with np.errstate(over="ignore", invalid="ignore"):
-            slopes = run.gradient_norm[steps] + run.gradient_norm[steps + 1] + UNDERFLOW
-            allowance = before + after + slopes * self.drift(steps)
-        return np.where(np.isnan(allowance), np.inf, allowance)
+            slopes = run.gradient_norm[steps] + run.gradient_norm[steps + 1]
+            return change_allowance(before + after, slopes, self.drift(steps))

@@ -53,8 +53,15 @@ def proved_safe_step_size(run: Run) -> float:
     problem = run.problem
     if not isinstance(problem, Problem) or not math.isfinite(run.error[0]):
         return 0.0
+    return float(
+        safe_step_sizes(problem, problem.lam, run.error[0], problem.rounding_errors(run.start[None])[0, 0])
+    )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def safe_step_sizes(problem: Problem, lam: Floats | float, start_error: Floats, rounding: Floats) -> Floats:
+    """The same for each of several starts, given the computed E there and the bound on its rounding."""
     # Twice the running bound covers that bound's own rounding.
-    level = run.error[0] + 2 * problem.rounding_errors(run.start[None])[0, 0]
-    if not math.isfinite(level):
-        return 0.0
-    return float(safe_step_size(problem.model, problem.data, problem.lam, problem.penalty.biases, level))
+    level = start_error + 2 * rounding
+    safe = safe_step_size(problem.model, problem.data, lam, problem.penalty.biases, level)
+    return np.where(np.isfinite(level), safe, 0.0)
