@@ -19,8 +19,10 @@ KERNELS = {
     "online": 4,
     "curvature": 2,
     "rounding": 2,
+    "variants": 1,
     "sweep": 2,
     "intervals": 1,
+    "boxes": 1,
     "epochs": 1,
 }
 

@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import testing as testing
 from .data.dataset import Dataset as Dataset
 from .data.scaling import rescale as rescale
 from .data.table import read_table as read_table
@@ -30,3 +31,7 @@ from .claims.check import check as check
 from .claims.report import Report as Report
 
 __version__: str
+from .sweeps.falsifying import Falsification as Falsification
+from .sweeps.falsifying import falsify as falsify
+from .sweeps.result import Sweep as Sweep
+from .sweeps.sweeping import sweep as sweep

@@ -12,6 +12,8 @@ from pgdverify.errors import InputError
 
 COMMANDS = {
     "check": "train, and check the theorems on the run",
+    "sweep": "check a run for every combination of η, λ, β and seeds",
+    "falsify": "search for a small counterexample to a claim",
     "prove": "prove that a run converges, and write a certificate",
     "verify": "re-check a certificate in independent arithmetic",
 }

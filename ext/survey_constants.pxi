@@ -1,0 +1,133 @@
+# The largest C_m or γ_n of a sweep's runs, and the first step that fails the condition on the step size.
+#
+# The accurate constant costs about three steps. The difference form is free, and good to a known width, so it
+# screens out the steps that cannot matter. Every accurate value audits it, and one miss turns the screen off.
+
+cdef extern from *:
+    """
+    #define SCREEN_WIDTH 0x1p-36
+    #define AUDIT_SHARE 0x1p-9
+    #define WIDEST_AUDITED 1e30
+    """
+    # The width, as a share of the terms that cancel; the share of the width that an estimate may be off by.
+    const double SCREEN_WIDTH, AUDIT_SHARE, WIDEST_AUDITED
+
+cdef enum:
+    AUDIT_PERIOD = 32
+    CHECKPOINTS = 32
+
+
+cdef Pack accurate_constant(
+    const Network* network, Survey* survey, Pack* weights, Pack* gradient, Pack* step_size
+) noexcept nogil:
+    cdef Network net = network[0]
+    cdef SecantPack* w = <SecantPack*>survey.rich_work
+    cdef SecantPack* result = w + net.size
+    cdef SecantPack eta = <SecantPack>0.0, lam = <SecantPack>0.0
+    cdef Py_ssize_t i
+    for i in range(net.size):
+        w[i].value, w[i].change, w[i].remainder = weights[i], gradient[i] * -step_size[0], lam.remainder
+    if survey.online:
+        eta.value, lam.value = step_size[0], survey.lam
+        online_constant(&net, w, eta, lam, result + 3, result)
+    else:
+        batch_constant(&net, w, result + 3, result)
+    return result.value
+
+
+cdef inline void admit(Survey* survey, Pack flag, Pack constant, Pack estimate, Pack width) noexcept nogil:
+    """Count an accurate constant towards the largest, and audit its estimate."""
+    cdef Pack audited = above(<Pack>WIDEST_AUDITED, width, flag)
+    raise_to(survey.found + <int>CONSTANT, flag, constant)
+    if survey.screening and anywhere(audited - above(width * AUDIT_SHARE, magnitude(constant - estimate), audited)):
+        survey.misled = True
+
+
+cdef inline void watch_constant(
+    const Network* net, Survey* survey, Entry* last, Entry* here, Py_ssize_t step, Pack remainder, Pack noise
+) noexcept nogil:
+    cdef Candidate* candidate = &survey.candidate
+    cdef Pack* unmet_step = survey.found + <int>UNMET_STEP
+    cdef Pack one = <Pack>1.0, zero = <Pack>0.0, counts = here.alive, distance = zero, untested = zero, constant
+    cdef Py_ssize_t i
+    if not survey.online:
+        for i in range(net.size):
+            distance = distance + magnitude(here.weights[i] - last.weights[i])
+        counts = above(distance, zero, counts)
+        untested = not_yet(unmet_step[0], counts)
+        remainder = remainder - survey.lam * last.step_size * last.step_size * penalised_square(
+            net, last.gradient, last.gradient_square
+        )
+    cdef Pack scale = one / last.moves
+    cdef Pack estimate = remainder * scale, width = noise * scale
+    cdef Pack highest = estimate + width, reached = survey.found[<int>CONSTANT]
+    raise_to(&reached, one, candidate.estimate - candidate.width)
+    cdef Pack doubtful = counts - above(reached, highest, counts)
+    cdef Pack leads = above(estimate - width, candidate.estimate + candidate.width, doubtful)
+    if anywhere(leads):
+        for i in range(net.size):
+            keep(candidate.weights + i, leads, last.weights[i])
+        keep(&candidate.step_size, leads, last.step_size)
+        keep(&candidate.estimate, leads, estimate)
+        keep(&candidate.width, leads, width)
+    doubtful = doubtful - leads + untested - above(one, survey.eta * (highest + survey.lam), untested)
+    if anywhere(doubtful if survey.screening and step % AUDIT_PERIOD else counts):
+        constant = accurate_constant(net, survey, last.weights, last.gradient, &last.step_size)
+        admit(survey, counts, constant, estimate, width)
+        # η(C + λ) ≥ 1: the double before 1 turns that into a strict test.
+        untested = above(survey.eta * (constant + survey.lam), <Pack>(1 - UNIT_ROUNDOFF), untested)
+        keep(unmet_step, untested, <Pack><double>step)
+
+
+cdef void measure_epoch(const Network* network, Survey* survey, Entry* here) noexcept nogil:
+    """B_n and A_n/(η_n B_n), with the bits that `online_constant` gives them, for a third of its cost."""
+    cdef Network net = network[0]
+    cdef Pack* units = survey.work
+    cdef Pack* gradient = units + 2 * net.hidden
+    cdef Pack* sums = gradient + net.size
+    cdef Pack rate = sample_rate(&net, survey.lam), squares = <Pack>0.0, eta = here.step_size, signal
+    cdef Py_ssize_t position, j, i
+    clear(gradient, 2 * net.size)
+    for position in range(net.samples):
+        j = sample_at(&net, position)
+        feedforward_forward(&net, here.weights, j, units, &signal)
+        feedforward_backward(&net, here.weights, j, units, signal, gradient, <Pack*>NULL)
+        add_penalty(&net, here.weights, rate, gradient)
+        for i in range(net.size):
+            squares = mad(gradient[i], gradient[i], squares)
+            sums[i] = sums[i] + gradient[i]
+            gradient[i] = <Pack>0.0
+        if stopped(&net):
+            return
+    here.moves = eta * eta * squares
+    here.allowed = where_positive(
+        here.moves - SMALLEST_SQUARES, eta * sum_of_squares(sums, net.size) / here.moves, <Pack>NAN
+    )
+
+
+cdef void find_unmet_epoch(const Network* net, Survey* survey, Entry* here, Py_ssize_t stride) noexcept nogil:
+    """(5.11) is judged with the largest γ, known only now, so each run retraces the stretch where it first fails."""
+    cdef Pack* found = survey.found
+    cdef Pack one = <Pack>1.0, first = <Pack>-1.0, fails
+    cdef double* firsts = <double*>&first
+    cdef double* etas = <double*>&survey.eta
+    cdef double* betas = <double*>&survey.beta
+    cdef double* step_sizes = <double*>&here.step_size
+    cdef Py_ssize_t stretch, epoch, lane, i
+    for stretch in range(blocks(survey.steps, stride)):
+        lower_to(found + <int>LEAST_ALLOWED, one, survey.least_allowed[stretch])
+        fails = above(found[<int>CONSTANT], survey.least_allowed[stretch], not_yet(first, one))
+        keep(&first, fails, <Pack><double>(stretch * stride))
+        for i in range(net.size):
+            keep(here.weights + i, fails, survey.checkpoints[stretch * net.size + i])
+    cdef Pack sought = one - not_yet(first, one)
+    for epoch in range(stride):
+        if not anywhere(sought) or stopped(net):
+            return
+        for lane in range(PACK_LANES):
+            step_sizes[lane] = epoch_step_size(etas[lane], betas[lane], firsts[lane] + epoch)
+        measure_epoch(net, survey, here)
+        fails = above(found[<int>CONSTANT], here.allowed, sought)
+        keep(found + <int>UNMET_STEP, fails, first + <Pack><double>epoch)
+        sought = sought - fails
+        take_epoch(net, survey, here.weights, &here.step_size)

@@ -1,0 +1,111 @@
+"""`pgdverify falsify`."""
+
+import argparse
+
+from pgdverify.arguments import non_negative, positive
+from pgdverify.cli.output import require_writable
+from pgdverify.cli.problem_options import LAMBDA, add_problem_options, method_name, problem_from
+from pgdverify.cli.ranges import numbers_in
+from pgdverify.files import write_atomically
+from pgdverify.reports import falsify_report, json_report
+from pgdverify.sweeps import falsifying
+from pgdverify.sweeps.case import FALSIFIABLE
+from pgdverify.sweeps.falsifying import Falsification, falsify, span
+from pgdverify.sweeps.pytest_case import IMPORTS
+from pgdverify.training.methods import Batch, Online
+
+# Theorem 1 sets no limit on η. The online paper asks for η₀ ≤ 1 and β < 1/η₀, and gives no least β.
+ETAS = {"batch": "0.01:100", "online": "0.01:1"}
+BETAS = "0.001:0.01"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [FILE --target COL | --data NAME] [--claim NAME] [options]"
+    parser.epilog = (
+        "Without data it takes each paper's own. A RANGE is LOW:HIGH, or one number. "
+        "Exit status: 1 a counterexample is confirmed, 0 none is, 2 bad input."
+    )
+    own = ["--eta", "--beta", "--lambda", "--steps", "--seed", "--start", "--start-scale"]
+    add_problem_options(parser, without=own)
+    add = parser.add_argument_group("the search").add_argument
+    default = "(default: %(default)s)"
+    add("--claim", choices=FALSIFIABLE, metavar="NAME", default="monotone", help=f"%(choices)s {default}")
+    add("--eta", dest="etas", metavar="RANGE", help="default: {batch} batch, {online} online".format(**ETAS))
+    add("--beta", dest="betas", metavar="RANGE", help=f"online only (default: {BETAS})")
+    add("--lambda", dest="lams", metavar="RANGE", default=str(LAMBDA), help=f"the penalty is λ‖w‖² {default}")
+    add("--steps", dest="length", type=int, metavar="N", default=falsifying.STEPS, help=f"of a run {default}")
+    add(
+        "--start-scale",
+        dest="reach",
+        type=float,
+        metavar="X",
+        default=falsifying.START_SCALE,
+        help=f"starts lie in ±X {default}",
+    )
+    add("--vary-data", action="store_true", help="try small invented data sets too")
+    add("--no-shrink", action="store_true", help="keep the samples, the model and the start as found")
+    add("--runs", type=int, metavar="N", default=falsifying.RUNS, help=f"how many to try {default}")
+    add("--seed", dest="search_seed", type=int, metavar="N", default=0, help=f"of the search {default}")
+    add(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        default=falsifying.TIME_LIMIT,
+        help=f"for each of searching, shrinking and confirming {default}",
+    )
+    add = parser.add_argument_group("report").add_argument
+    add("--pytest", metavar="PATH", help="write the pytest case to this file")
+    add("--json", action="store_true", help="print strict JSON and nothing else")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_writable(arguments, ["pytest"])
+    results = [_falsify(argparse.Namespace(**vars(arguments) | {"data": data})) for data in _data(arguments)]
+    tests = [r.counterexample.pytest_case.removeprefix(IMPORTS) for r in results if r.counterexample]
+    if tests and arguments.pytest is not None:
+        write_atomically(arguments.pytest, "".join([IMPORTS, *tests]).encode())
+    if arguments.json:
+        print(json_report.dumps(falsify_report.document(results)))
+    else:
+        falsify_report.print_falsifications(results)
+    return 1 if tests else 0
+
+
+def _data(arguments: argparse.Namespace) -> list[str | None]:
+    """--data for each search: as given, or else that of each paper which the other options fit."""
+    if arguments.file is not None or arguments.data is not None:
+        return [arguments.data]
+    if arguments.model == "recurrent" or (
+        arguments.model is None and arguments.method == "batch" and not _layers(arguments)
+    ):
+        return ["or"]
+    online_only = arguments.model or arguments.method or arguments.betas or _layers(arguments)
+    return ["parity"] if online_only else ["or", "parity"]
+
+
+def _layers(arguments: argparse.Namespace) -> bool:
+    return arguments.hidden is not None or arguments.output is not None
+
+
+def _falsify(arguments: argparse.Namespace) -> Falsification:
+    name = method_name(argparse.Namespace(**vars(arguments) | {"beta": arguments.betas}))
+    etas = ETAS[name] if arguments.etas is None else arguments.etas
+    betas = BETAS if arguments.betas is None else arguments.betas
+    eta = span("--eta", numbers_in("--eta", etas, ":"), positive)
+    beta = span("--beta", numbers_in("--beta", betas, ":"), non_negative)
+    lam = span("--lambda", numbers_in("--lambda", arguments.lams, ":"), non_negative)
+    return falsify(
+        problem_from(arguments, lam=lam.low),
+        Online(eta.low) if name == "online" else Batch(eta.low),
+        arguments.claim,
+        arguments.length,
+        eta=eta,
+        lam=lam,
+        beta=beta if name == "online" else None,
+        start_scale=arguments.reach,
+        vary_data=arguments.vary_data,
+        shrink=not arguments.no_shrink,
+        runs=arguments.runs,
+        seed=arguments.search_seed,
+        time_limit=arguments.time_limit,
+    )

@@ -1,0 +1,100 @@
+"""`pgdverify sweep`."""
+
+import argparse
+import shlex
+import sys
+from contextlib import nullcontext
+
+from pgdverify.arguments import non_negative, positive
+from pgdverify.cli import ranges
+from pgdverify.cli.output import require_writable
+from pgdverify.cli.problem_options import (
+    LAMBDA,
+    add_problem_options,
+    method_name,
+    problem_from,
+    replay_command,
+    steps_from,
+)
+from pgdverify.reports import json_report, sweep_report
+from pgdverify.sweeps.execution import dask_client
+from pgdverify.sweeps.plan import axis
+from pgdverify.sweeps.sweeping import SEEDS, sweep
+from pgdverify.training.methods import Batch, Online
+from pgdverify.training.train import START_SCALE
+
+ETAS = {"batch": "0.01:100:5", "online": "0.01,0.1,0.8"}
+BETAS = "0.001,1"
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s (FILE --target COL | --data NAME) [options]"
+    parser.epilog = "A LIST is numbers with commas; LOW:HIGH:N stands for N values spaced on a log scale."
+    add_problem_options(parser, without=["--eta", "--beta", "--lambda", "--seed", "--start"])
+    group = parser.add_argument_group("every combination of")
+    group.add_argument(
+        "--eta", dest="etas", metavar="LIST", help="default: {batch} batch, {online} online".format(**ETAS)
+    )
+    group.add_argument("--beta", dest="betas", metavar="LIST", help=f"online only (default: {BETAS})")
+    group.add_argument(
+        "--lambda", dest="lams", metavar="LIST", default=str(LAMBDA), help="default: %(default)s"
+    )
+    group.add_argument(
+        "--seeds", metavar="N", default=str(SEEDS), help="a count, FIRST:STOP or A,B,C (default: %(default)s)"
+    )
+    group = parser.add_argument_group("where it runs")
+    place = group.add_mutually_exclusive_group()
+    place.add_argument("--threads", type=int, metavar="N", help="default: every core")
+    place.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
+    group.add_argument("--store", metavar="FOLDER", help="keep finished chunks; the same command resumes")
+    group = parser.add_argument_group("report")
+    group.add_argument("--csv", metavar="PATH", help="write a row for each run")
+    group.add_argument("--json", action="store_true", help="print strict JSON and nothing else")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    require_writable(arguments, ["csv"])
+    name = method_name(argparse.Namespace(**vars(arguments) | {"beta": arguments.betas}))
+    eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ETAS[name])), positive)
+    lam = axis("--lambda", ranges.grid("--lambda", arguments.lams), non_negative)
+    beta = axis("--beta", ranges.grid("--beta", _given(arguments.betas, BETAS)), non_negative)
+    seeds, steps = ranges.seed_list(arguments.seeds), steps_from(arguments)
+    problem = problem_from(arguments, lam=lam[0])
+    with nullcontext() if arguments.scheduler is None else dask_client(arguments.scheduler) as executor:
+        try:
+            result = sweep(
+                problem,
+                Online(eta[0]) if name == "online" else Batch(eta[0]),
+                steps,
+                eta,
+                lam,
+                beta if name == "online" else None,
+                seeds,
+                start_scale=START_SCALE if arguments.start_scale is None else arguments.start_scale,
+                threads=arguments.threads,
+                executor=executor,
+                store=arguments.store,
+            )
+        except KeyboardInterrupt:
+            if arguments.store is not None:
+                print("The finished chunks are kept; the same command resumes.", file=sys.stderr)
+            raise
+    if arguments.csv is not None:
+        result.to_csv(arguments.csv)
+    data = _data_arguments(arguments)
+    if arguments.json:
+        print(json_report.dumps(sweep_report.document(result, data)))
+    else:
+        sweep_report.print_sweep(result, data)
+    return 0 if result.ok else 1
+
+
+def _given(text: str | None, default: str) -> str:
+    return default if text is None else text
+
+
+def _data_arguments(arguments: argparse.Namespace) -> list[str]:
+    """FILE or --data, and how it was read."""
+    others = {"model", "hidden", "activation", "output", "slope", "no_bias", "free_biases"}
+    others |= {"method", "steps", "start_scale"}
+    return shlex.split(replay_command(arguments, **dict.fromkeys(others)))[2:]

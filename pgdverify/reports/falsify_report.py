@@ -1,0 +1,67 @@
+"""Searches for counterexamples in the terminal, and as JSON."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+
+from rich.console import Console
+from rich.text import Text
+
+from pgdverify.problems.problem import Problem
+from pgdverify.reports.terminal import console, plain, verdict_text
+from pgdverify.reports.text import settings_line
+from pgdverify.sweeps.falsifying import Counterexample, Falsification
+from pgdverify.training.run import Run
+
+
+def document(results: Sequence[Falsification]) -> dict[str, object]:
+    searches = [
+        {
+            "claim": result.claim,
+            "verdict": result.verdict,
+            "runs": result.runs,
+            "explanation": result.explanation,
+            "counterexample": result.counterexample and _counterexample(result.counterexample),
+        }
+        for result in results
+    ]
+    return {"ok": not any(result.counterexample for result in results), "searches": searches}
+
+
+def _counterexample(found: Counterexample) -> dict[str, object]:
+    assert isinstance(found.run.problem, Problem)
+    data = found.run.problem.data
+    return {
+        **_run(found.run),
+        "inputs": data.inputs,
+        "targets": data.targets,
+        "finding": asdict(found.finding),
+        "confirmation": found.confirmation._asdict(),
+        "pytest": found.pytest_case,
+        "original": _run(found.original),
+    }
+
+
+def _run(run: Run) -> dict[str, object]:
+    return {"settings": run.settings(), "start": run.start}
+
+
+def print_falsifications(results: Sequence[Falsification]) -> None:
+    terminal = console()
+    for place, result in enumerate(results):
+        if place:
+            terminal.print()
+        found = result.counterexample
+        title = f"{result.claim} ({found.finding.source})" if found else result.claim
+        terminal.print(Text.assemble(plain(title, "bold underline"), " ", verdict_text(result.verdict)))
+        terminal.print(plain(result.explanation))
+        if found:
+            _print_counterexample(terminal, found)
+
+
+def _print_counterexample(terminal: Console, found: Counterexample) -> None:
+    terminal.print()
+    terminal.print(plain(f"The {found.run.problem.describe()}: {settings_line(found.run.settings())}."))
+    terminal.print(plain(found.finding.explanation))
+    terminal.print(plain(str(found.confirmation)))
+    terminal.print()
+    terminal.out(found.pytest_case, end="", highlight=False)

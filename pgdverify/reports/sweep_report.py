@@ -1,0 +1,117 @@
+"""A sweep in the terminal, and as JSON. `data` holds the arguments that name the samples in a replay command."""
+
+from collections.abc import Sequence
+
+from rich.table import Table
+from rich.text import Text
+
+from pgdverify.data.names import counted, listed
+from pgdverify.findings import Verdict
+from pgdverify.reports.terminal import STYLES, console, plain
+from pgdverify.reports.text import number, settings_line
+from pgdverify.sweeps.result import Cell, Sweep, Witness
+from pgdverify.sweeps.rows import CLAIM_NAMES, failure
+from pgdverify.training.methods import Online
+
+MOST_CELLS_SHOWN = 60
+
+
+def document(result: Sweep, data: Sequence[str] | None = None) -> dict[str, object]:
+    def witness(found: Witness | None) -> dict[str, object] | None:
+        return None if found is None else {**found._asdict(), "replay": result.command(found.row, data)}
+
+    return {
+        "ok": result.ok,
+        "runs": len(result),
+        "settings": _settings(result)
+        | {"seeds": len(result.plan.seeds), "start_scale": result.plan.start_scale},
+        "notes": result.plan.problem.data.notes,
+        "counts": {claim: result.counts(claim) for claim in CLAIM_NAMES},
+        "worst": {claim: witness(result.worst(claim)) for claim in CLAIM_NAMES},
+        "cells": [
+            cell._asdict()
+            | {"shares": {claim: cell.share(claim) for claim in CLAIM_NAMES}}
+            | {"worst": {claim: witness(found) for claim, found in cell.worst.items()}}
+            for cell in result.cells()
+        ],
+        "boundaries": result.boundaries()._asdict(),
+    }
+
+
+def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
+    terminal, plan = console(), result.plan
+    terminal.print(plain(f"{counted(len(result), 'run')} of the {plan.problem.describe()}", "bold underline"))
+    starts = f"{counted(len(plan.seeds), 'seed')} a cell, starts in ±{plan.start_scale:g}"
+    resumed = [f"Resumed: the store held {counted(result.resumed, 'run')}."] if result.resumed else []
+    for line in [f"{settings_line(_settings(result))}, {starts}", *plan.problem.data.notes, *resumed]:
+        terminal.print(plain(line))
+    terminal.print()
+    terminal.print(_counts_table(result))
+    terminal.print()
+    cells = len(result) // len(plan.seeds)
+    if cells <= MOST_CELLS_SHOWN:
+        terminal.print(plain("The share of seeds on which each claim fails:"))
+        terminal.print(_cells_table(result.cells()))
+    else:
+        terminal.print(plain(f"--json lists each of the {cells:,} cells, and --csv each run."))
+    for claim in CLAIM_NAMES:
+        if failure(claim) is Verdict.VIOLATED and (witness := result.worst(claim)):
+            margin = "" if witness.margin is None else f", with a margin of {number(witness.margin)}"
+            terminal.print()
+            terminal.print(plain(f"The worst run for {claim} fails at step {witness.step}{margin}:"))
+            # Unbroken, so that it can be copied.
+            terminal.print(plain(result.command(witness.row, data), "dim"), soft_wrap=True)
+    terminal.print()
+    terminal.print(_conclusion(result))
+
+
+def _settings(result: Sweep) -> dict[str, object]:
+    plan = result.plan
+    grid = {
+        "eta": plan.eta,
+        "lambda": plan.lam,
+        "beta": plan.beta if isinstance(plan.method, Online) else None,
+    }
+    return plan.problem.settings() | plan.method.settings() | grid | {"steps": plan.steps}
+
+
+def _counts_table(result: Sweep) -> Table:
+    table = Table.grid(padding=(0, 2))
+    for claim in CLAIM_NAMES:
+        counts = (
+            Text(f"{count:,} {verdict}", STYLES[verdict]) for verdict, count in result.counts(claim).items()
+        )
+        table.add_row(plain(claim, "bold"), Text(", ").join(counts))
+    return table
+
+
+def _cells_table(cells: Sequence[Cell]) -> Table:
+    online = cells[0].beta is not None
+    table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False)
+    for title in [
+        *(["η₀", "λ", "β"] if online else ["η", "λ"]),
+        *CLAIM_NAMES,
+        f"max {'γ' if online else 'C'}",
+    ]:
+        table.add_column(title, justify="right", overflow="fold")
+    for cell in cells:
+        settings = [f"{value:.4g}" for value in (cell.eta, cell.lam, cell.beta) if value is not None]
+        table.add_row(*settings, *(_share(cell, claim) for claim in CLAIM_NAMES), number(cell.constant, 3))
+    return table
+
+
+def _share(cell: Cell, claim: str) -> Text:
+    """Never rounded to none or to all."""
+    share = cell.share(claim)
+    if share == 0:
+        return Text("0", "dim")
+    text = "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
+    return Text(text, STYLES[failure(claim)])
+
+
+def _conclusion(result: Sweep) -> Text:
+    counts = {claim: result.count(claim, Verdict.VIOLATED) for claim in CLAIM_NAMES}
+    violated = [f"{claim} on {counted(count, 'run')}" for claim, count in counts.items() if count]
+    if violated:
+        return plain(f"Violated: {listed(violated)}.", "bold red")
+    return plain(f"Nothing is violated on {counted(len(result), 'run')}.", "bold")

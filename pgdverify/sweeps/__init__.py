@@ -1,0 +1,1 @@
+"""Checking many runs at once, and searching them for counterexamples."""

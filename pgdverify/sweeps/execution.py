@@ -1,0 +1,88 @@
+"""Checking a plan's chunks on this machine's threads, or on someone else's executor."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol, TypeAlias
+
+from pgdverify.arguments import Floats
+from pgdverify.errors import InputError
+from pgdverify.kernels.workers import perform
+from pgdverify.sweeps.plan import Plan, judge_chunk
+from pgdverify.sweeps.rows import Rows
+
+Receive: TypeAlias = Callable[[int, Rows], None]
+
+# Enough to keep a large cluster busy, without queueing a million tasks.
+MOST_SUBMITTED = 2048
+CONNECTION_SECONDS = 10
+
+
+class Executor(Protocol):
+    """A concurrent.futures executor, or a Dask client."""
+
+    def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Any: ...
+
+
+def on_threads(
+    plan: Plan, chunks: Sequence[int], threads: int, receive: Receive, done: Callable[[], None]
+) -> None:
+    """`receive` is called on the thread that checked the chunk, and `done` on this one."""
+
+    def call(chunk: int, stop: Floats) -> None:
+        rows = judge_chunk(plan, chunk, stop)
+        if not stop[0]:
+            receive(chunk, rows)
+
+    operations = plan.run_operations * min(plan.chunk_runs, plan.runs)
+    perform([partial(call, chunk) for chunk in chunks], operations, threads, done)
+
+
+def on_executor(
+    plan: Plan, chunks: Sequence[int], executor: Executor, receive: Receive, done: Callable[[], None]
+) -> None:
+    shared: object = plan
+    distributed = sys.modules.get("distributed")
+    if distributed is not None and isinstance(executor, distributed.Client):
+        # The data travels once, as a task's result: unlike scattered data, that survives the loss of a worker.
+        shared = executor.submit(_itself, plan, pure=False)
+        executor = executor.get_executor(pure=False)
+    waiting = iter(chunks)
+    running: dict[Future[Rows], int] = {}
+    try:
+        while True:
+            for chunk in islice(waiting, MOST_SUBMITTED - len(running)):
+                running[executor.submit(judge_chunk, shared, chunk)] = chunk
+            if not running:
+                return
+            finished = wait(running, return_when=FIRST_COMPLETED).done
+            # A failure is raised last, so that the chunks that finished beside it are kept.
+            for future in sorted(finished, key=lambda future: future.cancelled() or bool(future.exception())):
+                receive(running.pop(future), future.result())
+                done()
+    finally:
+        for future in running:
+            future.cancel()
+
+
+def _itself(plan: Plan) -> Plan:
+    return plan
+
+
+@contextmanager
+def dask_client(address: str) -> Iterator[Executor]:
+    try:
+        from distributed import Client
+    except ModuleNotFoundError:
+        raise InputError("--scheduler needs Dask; install it with: pip install 'pgdverify[dask]'") from None
+    try:
+        client = Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"no Dask scheduler answers at {address} ({error}); give the address that `dask scheduler` prints"
+        ) from None
+    with client:
+        yield client

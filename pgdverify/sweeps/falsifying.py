@@ -1,0 +1,199 @@
+"""Searching for a counterexample to a claim."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from numpy.typing import ArrayLike
+
+from pgdverify import progress
+from pgdverify.arguments import finite_array, flag, non_negative, positive, whole_number
+from pgdverify.claims.check import judge
+from pgdverify.claims.claim import Claim
+from pgdverify.claims.evidence import Evidence
+from pgdverify.data.names import counted
+from pgdverify.errors import InputError
+from pgdverify.findings import Finding, Verdict
+from pgdverify.problems.problem import Problem
+from pgdverify.sweeps import shrinking
+from pgdverify.sweeps.case import FALSIFIABLE, Case
+from pgdverify.sweeps.confirming import Confirmation, confirm
+from pgdverify.sweeps.plan import require_compiled, require_scale, require_schedule, require_steps
+from pgdverify.sweeps.pytest_case import pytest_source
+from pgdverify.sweeps.search import Space, Span, generations
+from pgdverify.training.methods import Method, Online
+from pgdverify.training.run import Run
+from pgdverify.training.train import beta_of
+
+STEPS = 200
+RUNS = 100_000
+START_SCALE = 3.0
+TIME_LIMIT = 30.0
+# Once an online run fails that also fails (5.12), so many more generations look for one that meets it.
+PATIENCE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Counterexample:
+    run: Run
+    finding: Finding
+    """As `check` gives it, with the hypotheses that the run does not meet."""
+    confirmation: Confirmation
+    pytest_case: str
+    original: Run
+    """The run that the search found, before it was shrunk."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Falsification:
+    claim: str
+    runs: int
+    """How many were searched."""
+    explanation: str
+    counterexample: Counterexample | None = None
+
+    @property
+    def verdict(self) -> Verdict:
+        """A search that finds nothing shows nothing."""
+        return Verdict.INCONCLUSIVE if self.counterexample is None else Verdict.VIOLATED
+
+    def __repr__(self) -> str:
+        return f"<Falsification: {self.claim} {self.verdict}. {self.explanation}>"
+
+
+def falsify(
+    problem: Problem,
+    method: Method,
+    claim: str = "monotone",
+    steps: int = STEPS,
+    *,
+    eta: ArrayLike | None = None,
+    lam: ArrayLike | None = None,
+    beta: ArrayLike | None = None,
+    start_scale: float = START_SCALE,
+    vary_data: bool = False,
+    shrink: bool = True,
+    runs: int = RUNS,
+    seed: int = 0,
+    time_limit: float = TIME_LIMIT,
+) -> Falsification:
+    """Search starts in ±`start_scale` for a run that violates `claim`, shrink it, and confirm it in high precision.
+
+    `eta`, `lam` and `beta` may be ranges (low, high) to search as well. `vary_data` also tries small invented data
+    sets. The search, the shrinking and the confirmation each stop after `time_limit` seconds.
+    """
+    require_compiled(problem, method)
+    require_schedule(method, beta)
+    if not isinstance(claim, str) or claim not in FALSIFIABLE:
+        raise InputError(f"claim is {claim!r}; use one of the conclusions: {', '.join(FALSIFIABLE)}")
+    space = Space(
+        problem,
+        method,
+        require_steps(whole_number("steps", steps, least=1)),
+        span("eta", method.eta if eta is None else eta, positive),
+        span("lam", problem.lam if lam is None else lam, non_negative),
+        span("beta", beta_of(method) if beta is None else beta, non_negative),
+        require_scale(start_scale),
+        flag("vary_data", vary_data),
+    )
+    if claim == "weight-bound" and space.lam.high == 0:
+        raise InputError("lam is 0, where weight-bound has no meaning; use a number above 0")
+    hunt = _Hunt(space, FALSIFIABLE[claim], flag("shrink", shrink), positive("time_limit", time_limit))
+    return hunt.search(whole_number("runs", runs, least=1), whole_number("seed", seed, least=0))
+
+
+def span(name: str, values: ArrayLike, require: Callable[[str, float], float]) -> Span:
+    ends = finite_array(name, values).ravel().tolist()
+    if not 1 <= len(ends) <= 2 or not (ends[0] == ends[-1] or 0 < ends[0] < ends[-1]):
+        raise InputError(
+            f"{name} is {ends}; give one number, or a range from low to high with 0 < low < high"
+        )
+    return Span(require(name, ends[0]), ends[-1])
+
+
+def _timer(seconds: float) -> Callable[[], bool]:
+    deadline = time.monotonic() + seconds
+    return lambda: time.monotonic() < deadline
+
+
+@dataclass
+class _Hunt:
+    space: Space
+    claim: Claim
+    shrink: bool
+    time_limit: float
+    searched: int = 0
+    unconfirmed: int = 0
+
+    def search(self, runs: int, seed: int) -> Falsification:
+        in_time = _timer(self.time_limit)
+        reserve: Case | None = None
+        waited = 0
+        with progress.task("searching", runs) as report:
+            for generation in generations(self.space, self.claim, runs, seed):
+                self.searched += generation.runs
+                report(generation.runs)
+                for case in generation.suspects:
+                    if in_time() or not self.unconfirmed:
+                        if case.violation(self.claim, starting_well=True):
+                            if found := self._finish(case, starting_well=True):
+                                return found
+                        elif reserve is None and case.violation(self.claim):
+                            reserve = case
+                waited += reserve is not None
+                if reserve is not None and waited > PATIENCE:
+                    if found := self._finish(reserve, starting_well=False):
+                        return found
+                    reserve = None
+                if not in_time():
+                    break
+            found = None if reserve is None else self._finish(reserve, starting_well=False)
+        return found or self._nothing(timed_out=self.searched < runs)
+
+    def _finish(self, original: Case, starting_well: bool) -> Falsification | None:
+        """The shrunk case if high precision confirms it; else the original, if it confirms that."""
+        in_time = _timer(self.time_limit)
+
+        def fails(case: Case) -> bool:
+            return case.violation(self.claim, starting_well) is not None
+
+        def cut_short(case: Case) -> Case:
+            finding = case.violation(self.claim, starting_well)
+            assert finding is not None
+            return shrinking.fewest_steps(case, finding.step or 0, fails)
+
+        cases = [original]
+        if self.shrink:
+            cases.insert(0, shrinking.shrink(original, self.space, lambda case: in_time() and fails(case)))
+        in_time = _timer(self.time_limit)
+        for case in map(cut_short, dict.fromkeys(cases)):
+            run = case.run()
+            (finding,) = judge(Evidence(run), [self.claim])
+            if confirmation := confirm(case, finding, in_time):
+                found = Counterexample(
+                    run, finding, confirmation, pytest_source(case, finding), original.run()
+                )
+                return Falsification(self.claim.name, self.searched, f"Found among {self._extent()}.", found)
+        self.unconfirmed += 1
+        return None
+
+    def _nothing(self, timed_out: bool) -> Falsification:
+        sentences = [f"None {'confirmed' if self.unconfirmed else 'found'} among {self._extent()}."]
+        if self.unconfirmed:
+            sentences.append(
+                f"{counted(self.unconfirmed, 'run')} failed in doubles, but high precision took another path or "
+                "too long."
+            )
+        if timed_out:
+            sentences.append(f"The search stopped at its time limit of {self.time_limit:g} s.")
+        return Falsification(self.claim.name, self.searched, " ".join([*sentences, "That is no proof."]))
+
+    def _extent(self) -> str:
+        space = self.space
+        online = isinstance(space.method, Online)
+        rates = f"η₀ {space.eta}, β {space.beta}" if online else f"η {space.eta}"
+        return (
+            f"{counted(self.searched, 'run')} of {counted(space.steps, 'epoch' if online else 'step')} of the "
+            f"{space.problem.describe()}{' and on invented samples' * space.vary_data}, with {rates}, "
+            f"λ {space.lam} and starts in ±{space.start_scale:g}"
+        )

@@ -1,0 +1,86 @@
+"""Training and checking every combination of some settings and seeds."""
+
+import os
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pgdverify import progress
+from pgdverify.arguments import whole_number
+from pgdverify.errors import InputError
+from pgdverify.kernels.workers import available_threads
+from pgdverify.problems.problem import Problem
+from pgdverify.sweeps.execution import Executor, on_executor, on_threads
+from pgdverify.sweeps.plan import make_plan
+from pgdverify.sweeps.result import Sweep
+from pgdverify.sweeps.rows import Rows, row_type
+from pgdverify.sweeps.store import Store
+from pgdverify.training.methods import Method
+from pgdverify.training.train import START_SCALE
+
+SEEDS = 100
+
+
+def sweep(
+    problem: Problem,
+    method: Method,
+    steps: int,
+    eta: ArrayLike | None = None,
+    lam: ArrayLike | None = None,
+    beta: ArrayLike | None = None,
+    seeds: int | Iterable[int] = SEEDS,
+    *,
+    start_scale: float = START_SCALE,
+    threads: int | None = None,
+    executor: Executor | None = None,
+    store: str | os.PathLike[str] | None = None,
+) -> Sweep:
+    """Judge `step-size`, `finite`, `monotone`, `descent` and `weight-bound` on a run for every combination.
+
+    `eta`, `lam` and `beta` default to the method's and the problem's own. `seeds` is a list, or a count from 0;
+    seed s starts where `train(..., seed=s)` does. `store` is a folder that keeps finished chunks, so that the
+    same call resumes. No result depends on `threads` or `executor`.
+    """
+    plan = make_plan(problem, method, steps, eta, lam, beta, seeds, start_scale)
+    if executor is not None and not callable(getattr(executor, "submit", None)):
+        raise InputError(f"executor is {executor!r}; use a concurrent.futures executor or a Dask client")
+    if executor is not None and threads is not None:
+        raise InputError(
+            "threads and executor are both given; the executor has its own, so leave threads out"
+        )
+    threads = available_threads() if threads is None else whole_number("threads", threads, least=1)
+    kept = None if store is None else Store(store, plan)
+
+    table = np.zeros(plan.runs, row_type(problem.size))
+    missing = []
+    resumed = 0
+    for chunk in plan.chunks:
+        if kept is not None and (rows := kept.load(chunk)) is not None:
+            table[plan.rows_of(chunk)] = rows
+            resumed += len(rows)
+        else:
+            missing.append(chunk)
+
+    unreported: deque[int] = deque()
+
+    def receive(chunk: int, rows: Rows) -> None:
+        # Bytes are copied many times as fast as fields, and this holds Python's lock.
+        table[plan.rows_of(chunk)].view(np.uint8)[:] = rows.view(np.uint8)
+        if kept is not None:
+            kept.save(chunk, rows)
+        unreported.append(len(rows))
+
+    with progress.task("sweeping", plan.runs) as report:
+        report(resumed)
+
+        def done() -> None:
+            report(unreported.popleft())
+
+        if executor is None:
+            on_threads(plan, missing, threads, receive, done)
+        else:
+            on_executor(plan, missing, executor, receive, done)
+    table.flags.writeable = False
+    return Sweep(plan, table, resumed)

@@ -1,0 +1,89 @@
+"""A sweep as a table with one row for each run. It holds numbers and verdicts, and none of the user's text."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify import progress
+from pgdverify.data.dataset import Dataset
+from pgdverify.errors import InputError
+from pgdverify.files import write_atomically
+from pgdverify.sweeps.plan import Plan
+from pgdverify.sweeps.rows import CLAIM_NAMES, MEASURES, NO_STEP, VERDICTS, WITH_MARGIN, Rows
+from pgdverify.training.methods import Online
+
+if TYPE_CHECKING:
+    import pandas
+
+TARGET_COLUMN = "target"
+CSV_BLOCK = 8192
+VERDICT_NAMES = [verdict.value for verdict in VERDICTS]
+
+
+def columns(plan: Plan, rows: Rows, span: slice) -> dict[str, NDArray[Any]]:
+    """A claim's own column holds verdict codes, and its step column holds NO_STEP where there is none."""
+    eta, lam, beta, seed = plan.settings_of(span)
+    part = rows[span]
+    table: dict[str, NDArray[Any]] = {"eta": eta, "lam": lam, "beta": beta, "seed": seed}
+    for claim in CLAIM_NAMES:
+        table[claim] = part["verdict"][claim]
+        table[f"{claim}_step"] = part["step"][claim]
+        if claim in WITH_MARGIN:
+            table[f"{claim}_margin"] = part["margin"][claim]
+    table |= {name: part[name] for name in MEASURES}
+    del table["safe_eta" if isinstance(plan.method, Online) else "beta"]
+    return table
+
+
+def frame(plan: Plan, rows: Rows) -> "pandas.DataFrame":
+    try:
+        import pandas
+    except ModuleNotFoundError:
+        raise InputError("to_frame needs pandas; install it, or use to_csv") from None
+    table: dict[str, Any] = {
+        name: np.array(values) for name, values in columns(plan, rows, slice(None)).items()
+    }
+    for claim in CLAIM_NAMES:
+        steps = table[f"{claim}_step"]
+        table[claim] = pandas.Categorical.from_codes(table[claim], pandas.Index(VERDICT_NAMES))
+        table[f"{claim}_step"] = pandas.arrays.IntegerArray(steps, steps == NO_STEP)
+    return pandas.DataFrame(table, copy=False)
+
+
+def write_csv(plan: Plan, rows: Rows, path: str | os.PathLike[str]) -> None:
+    """Each number has the fewest digits that give its bits back. A missing one leaves its cell empty."""
+
+    def blocks() -> Iterator[bytes]:
+        yield _lines([columns(plan, rows, slice(0))])
+        with progress.task("writing the table", len(rows)) as report:
+            for first in range(0, len(rows), CSV_BLOCK):
+                block = columns(plan, rows, slice(first, first + CSV_BLOCK))
+                yield _lines(zip(*(_cells(name, values) for name, values in block.items()), strict=True))
+                report(len(block["eta"]))
+
+    write_atomically(path, blocks())
+
+
+def write_samples(data: Dataset, path: str | os.PathLike[str]) -> None:
+    header = [*(f"x{column + 1}" for column in range(data.inputs.shape[1])), TARGET_COLUMN]
+    samples = np.column_stack([data.inputs, data.targets]).tolist()
+    write_atomically(path, _lines([header, *(map(repr, sample) for sample in samples)]))
+
+
+def _cells(name: str, values: NDArray[Any]) -> list[str]:
+    # Most columns repeat a few values, and spelling a number is the slow part.
+    distinct, places = np.unique(values, return_inverse=True)
+    if name in CLAIM_NAMES:
+        texts = np.array(VERDICT_NAMES, dtype=object)[distinct]
+    else:
+        texts = np.array(list(map(repr, distinct.tolist())), dtype=object)
+        texts[np.isnan(distinct) if values.dtype.kind == "f" else distinct == NO_STEP] = ""
+    cells: list[str] = texts[places].tolist()
+    return cells
+
+
+def _lines(rows: Iterable[Iterable[str]]) -> bytes:
+    return ("\n".join(map(",".join, rows)) + "\n").encode()
