@@ -35,3 +35,4 @@ from .sweeps.falsifying import Falsification as Falsification
 from .sweeps.falsifying import falsify as falsify
 from .sweeps.result import Sweep as Sweep
 from .sweeps.sweeping import sweep as sweep
+from .objectives.objective import Objective as Objective

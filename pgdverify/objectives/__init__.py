@@ -1,0 +1,1 @@
+"""Error functions of the user's own: callables, formulas, PyTorch modules and JAX functions."""

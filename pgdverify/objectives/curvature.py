@@ -1,0 +1,154 @@
+"""Second-order quantities of a function that can only be called: C along a step, and Hessian products."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.objectives.function import CallError, Function, length, scales
+from pgdverify.objectives.noise import (
+    DEVIATIONS,
+    NoiseMeter,
+    generic_direction,
+    gradient_roundoff,
+    measure_noise,
+    noise_at,
+)
+
+# A difference of values that is this accurate needs no quadrature beside it.
+ACCURATE = 1e-9
+# The steps of differences, relative to the weights.
+STEPS = 2.0 ** np.arange(-40, -5, 2)
+# Up to this size, the error is estimated for every column; past it, along a few directions.
+MOST_COLUMNS = 400
+PROBING_DIRECTIONS = 3
+
+
+def step_constants(function: Function, starts: Floats, moves: Floats) -> Floats:
+    """Two rows: (Δf − ∇f·Δw) / ‖Δw‖² for each move, and an estimate of its error. NaN where nothing moves."""
+    results = np.full((2, len(starts)), np.nan)
+    meter = NoiseMeter(function, reach=math.inf)
+    end, at_end = np.empty(0), np.empty(0)
+    for step in np.flatnonzero(moves.any(axis=1)):
+        start, move = starts[step], moves[step]
+        at_start = at_end if np.array_equal(start, end) else function.probe(start[None])[0]
+        end = start + move
+        at_end = function.probe(end[None])[0]
+        distance = length(move)
+        direction = move / distance
+        noises = meter.at(start, at_start[0]), meter.at(end, at_end[0])
+        slope_noise = max(noise.gradient @ np.abs(direction) for noise in noises) / distance
+
+        slope = at_start[1:] @ direction
+        constant = ((at_end[0] - at_start[0]) / distance - slope) / distance
+        error = sum(noise.value for noise in noises) / np.float64(distance) / distance + slope_noise
+        if not error <= ACCURATE * abs(constant):
+            # The same quantity is the mean of the slope's change along the move: Simpson's rule, against the
+            # trapezoid's.
+            at_middle = function.probe((start + move / 2)[None])[0]
+            half, whole = ((at[1:] - at_start[1:]) @ direction / distance for at in (at_middle, at_end))
+            simpson = (4 * half + whole) / 6
+            if (simpson_error := abs(simpson - whole / 2) + 2 * slope_noise) < error:
+                constant, error = simpson, simpson_error
+        results[:, step] = constant, error
+    return results
+
+
+class Hessian:
+    """At one point: exact products where the function has them, and central differences otherwise."""
+
+    def __init__(self, function: Function, weights: Floats) -> None:
+        self._function, self._weights = function, weights.copy()
+        self._units = scales(weights)
+
+    def products(self, directions: Floats) -> Floats:
+        if self._exact:
+            return np.array([self._function.exact_product(self._weights, row) for row in directions])
+        return np.array([self._difference(row, self._step) for row in directions])
+
+    @cached_property
+    def error(self) -> float:
+        """An estimate, on the large side, of the norm of the products' error as a matrix; ∞ if unknown."""
+        size = self._function.size
+        if self._exact:
+            error = math.sqrt(size) * self._exact_noise
+        elif size <= MOST_COLUMNS:
+            error = length(np.array([self._difference_error(row) for row in np.eye(size)]))
+        else:
+            # A matrix's Frobenius norm is √n times the root mean square of its products with unit vectors.
+            error = math.sqrt(size) * max(map(self._difference_error, self._directions))
+        return math.inf if math.isnan(error) else error
+
+    @cached_property
+    def _directions(self) -> list[Floats]:
+        directions = (generic_direction(self._function.size, seed) for seed in range(PROBING_DIRECTIONS))
+        return [direction / length(direction) for direction in directions]
+
+    @cached_property
+    def _exact(self) -> bool:
+        """A custom backward pass may have no derivative, or silently a wrong one, so differences must agree."""
+        if self._function.differentiate is None:
+            return False
+        direction = self._directions[0]
+        try:
+            gap = length(
+                self._function.exact_product(self._weights, direction)
+                - self._difference(direction, self._step)
+            )
+            error = self._difference_error(direction)
+            return math.isnan(error) or gap <= error or gap <= error + self._exact_noise
+        except CallError:
+            return False
+
+    @cached_property
+    def _exact_noise(self) -> float:
+        def probe(points: Floats) -> Floats:
+            return np.array([self._function.exact_product(point, self._directions[0]) for point in points])
+
+        try:
+            return length(measure_noise(probe, self._weights, [slice(None)])[0])
+        except CallError:
+            return math.inf
+
+    @cached_property
+    def _gradient_noise(self) -> float:
+        return length(noise_at(self._function, self._weights).gradient)
+
+    @cached_property
+    def _step(self) -> float:
+        """The longest step before truncation shows above noise. Coming from below, it skips no sharp feature."""
+        direction, chosen = self._directions[0], STEPS[0]
+        previous = self._difference(direction, chosen)
+        for step in STEPS[1:]:
+            current = self._difference(direction, step)
+            if not length(current - previous) <= 2 * self._difference_noise(direction, chosen, previous):
+                break
+            chosen, previous = step, current
+        return float(chosen)
+
+    def _distance(self, direction: Floats, step: float) -> float:
+        return step / float(np.abs(direction / self._units).max())
+
+    def _difference(self, direction: Floats, step: float) -> Floats:
+        if not direction.any():
+            return np.zeros_like(direction)
+        largest = np.abs(direction).max()
+        distance = self._distance(direction / largest, step)
+        move = distance * (direction / largest)
+        ahead, behind = self._function.probe(np.stack([self._weights + move, self._weights - move]))[:, 1:]
+        product: Floats = (ahead - behind) / (2 * distance) * largest
+        return product
+
+    def _difference_noise(self, direction: Floats, step: float, product: Floats) -> float:
+        # The gradient at the ends is larger than in the middle, and so is its rounding.
+        return self._gradient_noise / self._distance(direction, step) + self._roundoff * length(product)
+
+    @cached_property
+    def _roundoff(self) -> float:
+        return DEVIATIONS * gradient_roundoff(self._function, self._weights)
+
+    def _difference_error(self, direction: Floats) -> float:
+        product = self._difference(direction, self._step)
+        truncation = length(self._difference(direction, 2 * self._step) - product)
+        return 2 * truncation + self._difference_noise(direction, self._step, product)

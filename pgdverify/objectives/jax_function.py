@@ -1,0 +1,78 @@
+"""A JAX function of a pytree. Double precision is switched on around each call, for this thread only."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+
+from pgdverify.arguments import Floats
+from pgdverify.errors import InputError
+from pgdverify.objectives.function import Function
+from pgdverify.objectives.parameters import Parameters
+
+
+class JaxParameters(Parameters):
+    """The leaves in the order of `jax.tree.leaves`, which sorts a dict's keys."""
+
+    def __init__(self, parameters: Any) -> None:
+        paths, self._structure = jax.tree_util.tree_flatten_with_path(parameters)
+        names = [jax.tree_util.keystr(path, simple=True, separator=".") or "w" for path, _ in paths]
+        leaves = [leaf for _, leaf in paths]
+        for name, leaf in zip(names, leaves, strict=True):
+            if not jnp.issubdtype(getattr(leaf, "dtype", type(leaf)), jnp.floating):
+                raise InputError(f"the parameter {name} is {leaf!r:.40}; give floating-point arrays only")
+        self._x64 = jax.enable_x64.value
+        self._types = [jnp.result_type(leaf) for leaf in leaves]
+        super().__init__(names, leaves)
+
+    def arrays(self, parameters: Any) -> list[Any]:
+        leaves, structure = jax.tree.flatten(parameters)
+        if structure != self._structure:
+            raise InputError(
+                f"parameters are {structure!s:.100}; give this objective's {self._structure!s:.100}"
+            )
+        return leaves
+
+    def unflatten(self, weights: Floats) -> Any:
+        with jax.enable_x64(self._x64):
+            return self._tree(self.split(weights), double=False)
+
+    def function(self, name: str, code: Any, arguments: tuple[Any, ...] = ()) -> Function:
+        if not callable(code):
+            raise InputError(f"{name} is {code!r:.40}; give a function of the parameters")
+        return self.most_precise(lambda double: self._function(name, code, arguments, double))
+
+    def _tree(self, parts: list[Any], double: bool) -> Any:
+        pairs = zip(parts, self._types, strict=True)
+        return self._structure.unflatten(
+            jnp.asarray(part, "float64" if double else kind) for part, kind in pairs
+        )
+
+    def _function(self, name: str, code: Callable[..., Any], arguments: Any, double: bool) -> Function:
+        def widen(leaf: Any) -> Any:
+            floating = hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)
+            return jnp.asarray(leaf, "float64") if floating and double else leaf
+
+        def value(weights: Any) -> Any:
+            return code(self._tree(self.split(weights), double), *jax.tree.map(widen, arguments))
+
+        def product(weights: Any, direction: Any) -> Any:
+            return jax.grad(lambda at: jax.grad(value)(at) @ direction)(weights)
+
+        def compiled(traced: Callable[..., Any]) -> Callable[..., Any]:
+            chosen = jax.jit(traced)
+
+            def call(*vectors: Floats) -> Any:
+                nonlocal chosen
+                with jax.enable_x64(double or self._x64):
+                    try:
+                        return jax.device_get(chosen(*vectors))
+                    except jax.errors.ConcretizationTypeError:
+                        # Python branches on the weights can be differentiated, but not compiled.
+                        chosen = traced
+                        return jax.device_get(traced(*map(jnp.asarray, vectors)))
+
+            return call
+
+        return Function(name, self.size, compiled(jax.value_and_grad(value)), compiled(product))

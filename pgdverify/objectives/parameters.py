@@ -1,0 +1,84 @@
+"""Parameters held in several arrays, and the weight vector that they make."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify.arguments import Floats
+from pgdverify.errors import InputError
+from pgdverify.objectives.function import CallError, Function
+from pgdverify.training.precision import DOUBLE, SINGLE, as_doubles
+
+# Float32 gives a value to within this share; past it, doubles changed the function itself.
+SAME_VALUE = 1e-4
+# Threads may sum in another order at each call, which changes a value by less than this share.
+REPEATABLE = 1e-6
+
+
+class Parameters(ABC):
+    """The arrays in their framework's order, each row by row."""
+
+    def __init__(self, names: Sequence[str], arrays: Sequence[Any]) -> None:
+        self.names = list(names)
+        self.shapes = [tuple(np.shape(array)) for array in arrays]
+        self.sizes = [math.prod(shape) for shape in self.shapes]
+        self.size = sum(self.sizes)
+        if not self.size:
+            raise InputError("there are no parameters to train; give at least one")
+        self.start = as_doubles("parameters", self.join(arrays))[0]
+
+    @abstractmethod
+    def arrays(self, parameters: Any) -> list[Any]:
+        """The arrays in what the user holds."""
+
+    @abstractmethod
+    def unflatten(self, weights: Floats) -> Any: ...
+
+    def join(self, arrays: Sequence[Any]) -> NDArray[np.floating[Any]]:
+        """A float32 vector if any array is narrower than float64, so that the precision shows."""
+        shapes = [tuple(np.shape(array)) for array in arrays]
+        if shapes != self.shapes:
+            raise InputError(
+                f"parameters have the shapes {shapes!r:.100}; give this objective's, {self.shapes!r:.100}"
+            )
+        parts, precisions = zip(*(as_doubles("parameters", array) for array in arrays), strict=True)
+        weights = np.concatenate([part.ravel() for part in parts])
+        narrow = weights.astype(np.float32) if max(precisions) > DOUBLE else weights
+        return narrow if np.array_equal(narrow, weights, equal_nan=True) else weights
+
+    def split(self, weights: Floats) -> list[Floats]:
+        places = zip(accumulate(self.sizes), self.sizes, self.shapes, strict=True)
+        return [weights[end - size : end].reshape(shape) for end, size, shape in places]
+
+    def biases(self) -> NDArray[np.bool_] | None:
+        """The arrays whose own name is b, b1, b2, … or has the word bias; None if there are none."""
+        own_names = (name.rpartition(".")[2].lower() for name in self.names)
+        named = ["bias" in name or name.rstrip("_0123456789") == "b" for name in own_names]
+        return np.repeat(named, self.sizes) if any(named) else None
+
+    def label(self, position: int) -> str:
+        array = int(np.searchsorted(np.cumsum(self.sizes), position, side="right"))
+        index = np.unravel_index(position - sum(self.sizes[:array]), self.shapes[array])
+        return f"{self.names[array]}{[int(i) for i in index] if index else ''}"
+
+    def most_precise(self, build: Callable[[bool], Function]) -> Function:
+        """`build(True)`, in doubles, unless the user's code fails with them or computes something else."""
+        native = build(False)
+        value, again = native(self.start)[0], native(self.start)[0]
+        if abs(again - value) > REPEATABLE * abs(value):
+            raise InputError(
+                f"{native.name} gives {value:.6g} and then {again:.6g} for the same weights; "
+                "switch off dropout and other randomness, as module.eval() does"
+            )
+        double = build(True)
+        try:
+            precise = double(self.start)[0]
+        except CallError:
+            return native
+        # The absolute term is for an exact fit, where both values are rounding and agree in no digit.
+        return native if abs(precise - value) > SAME_VALUE * abs(value) + SINGLE.roundoff**1.5 else double

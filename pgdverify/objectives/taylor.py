@@ -1,0 +1,136 @@
+"""The Taylor test: does a function's value change as its supplied gradient says?
+
+Each coordinate gets a move of its own length, long enough for its effect to stand above the value's noise, so
+a small coordinate is tested as sharply as a large one. The change is compared with the integral of the
+supplied gradient along the move, so curvature and kinks are not taken for faults.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify.arguments import Floats
+from pgdverify.objectives.function import Function, scales
+from pgdverify.objectives.noise import generic_direction, noise_at
+
+Coordinates = NDArray[np.intp]
+
+# Past this many weights, several share a move, and a move that fails is halved down to one coordinate.
+MOST_MOVES = 128
+# A move aims to change the value by this many times its noise, within these lengths relative to the weight.
+SIGNAL = 1e7
+SHORTEST, LONGEST = 2.0**-40, 2.0**-6
+ATTEMPTS = 4
+# A mismatch is a fault only at this many times its own uncertainty, on both sides of the point.
+CERTAIN = 4
+PIECES = 8
+ENOUGH_FAULTS = 4
+
+
+class Fault(NamedTuple):
+    coordinate: int
+    supplied: float
+    """The mean of the supplied gradient over the move."""
+    measured: float
+    """The value's change over the move's length."""
+
+
+@dataclass(frozen=True, eq=False)
+class TaylorTest:
+    faults: tuple[Fault, ...]
+    """In order of coordinate; the search stops after a few."""
+    accuracy: Floats
+    """The share of each coordinate to which it is confirmed; ∞ where it is 0 or could not be tested."""
+    silent: NDArray[np.bool_]
+    """Where the gradient is 0 and the value does not change beyond its noise."""
+
+
+def taylor_test(function: Function, weights: Floats) -> TaylorTest:
+    with np.errstate(all="ignore"):
+        return _Tester(function, weights).run()
+
+
+class _Tester:
+    def __init__(self, function: Function, weights: Floats) -> None:
+        self.function, self.weights = function, weights
+        self.gradient = function.probe(weights[None])[0, 1:]
+        self.noise = noise_at(function, weights)
+        units = scales(weights)
+        wanted = np.nan_to_num(SIGNAL * self.noise.value / np.abs(self.gradient), nan=np.inf)
+        self.moves = np.clip(wanted, SHORTEST * units, LONGEST * units) * generic_direction(
+            len(units), seed=1
+        )
+
+    def run(self) -> TaylorTest:
+        size = self.function.size
+        accuracy, agreed = np.full(size, np.inf), np.zeros(size, dtype=bool)
+        faults: list[Fault] = []
+        if np.isfinite(self.gradient).all() and np.isfinite(self.noise.value):
+            for group in np.array_split(np.arange(size), min(size, MOST_MOVES)):
+                move, mismatch, tolerance = self._screen(group)
+                if mismatch > tolerance and (fault := self._locate(group, move)):
+                    faults.append(fault)
+                    if len(faults) == ENOUGH_FAULTS:
+                        break
+                elif np.isfinite(mismatch + tolerance):
+                    accuracy[group] = max(mismatch, tolerance) / np.abs(self.gradient * move)[group]
+                    agreed[group] = mismatch <= CERTAIN * tolerance
+        silent = agreed & (np.abs(self.gradient) <= self.noise.gradient)
+        return TaylorTest(tuple(faults), np.where(np.isnan(accuracy), np.inf, accuracy), silent)
+
+    def _screen(self, group: Coordinates) -> tuple[Floats, float, float]:
+        """A move over which the gradient is nearly linear, the mismatch on it, and how much of that is excused."""
+        move, shrink = _only(group, self.moves), 1.0
+        for _ in range(ATTEMPTS):
+            move = move * shrink
+            ends = self.function.probe(np.stack([self.weights + move, self.weights - move]))
+            slope = self.gradient @ move
+            bend = (ends[:, 1:] @ move).mean() - slope
+            mismatch = abs((ends[0, 0] - ends[1, 0]) / 2 - (slope + bend / 3))
+            noise = self.noise.value + self.noise.gradient @ np.abs(move)
+            tolerance = noise + abs(bend)
+            if abs(bend) <= CERTAIN * noise or tolerance * SIGNAL <= 10 * abs(slope):
+                break
+            # The bend goes with the cube of the move's length.
+            shrink = max(np.cbrt(noise / abs(bend)), 2.0**-10) if np.isfinite(bend) else 2.0**-10
+        return move, mismatch, tolerance
+
+    def _locate(self, group: Coordinates, move: Floats) -> Fault | None:
+        """A coordinate of the group that is certainly wrong."""
+        move = _only(group, move)
+        totals = self._certain_mismatch(move)
+        if totals is None:
+            return None
+        if len(group) == 1:
+            supplied, measured = totals / (2 * move[group[0]])
+            return Fault(int(group[0]), float(supplied), float(measured))
+        first, second = np.array_split(group, 2)
+        return self._locate(first, move) or self._locate(second, move)
+
+    def _certain_mismatch(self, move: Floats) -> Floats | None:
+        """The predicted and the real change from −move to +move, if they differ alike on both halves.
+
+        A jump in the value, or a feature between two samples, would show on one half only.
+        """
+        places = np.linspace(-1, 1, 2 * PIECES + 1)
+        samples = self.function.probe(self.weights + places[:, None] * move)
+        values, slopes = samples[:, 0], samples[:, 1:] @ move
+        halves = (slice(PIECES + 1), slice(PIECES, None))
+        predicted = np.array([np.trapezoid(slopes[half], places[half]) for half in halves])
+        real = np.diff(values[::PIECES])
+        # The trapezoid rule is off by no more than this, even at a kink.
+        uncertainty = np.abs(np.diff(slopes, 2)).sum() / PIECES
+        mismatch = (real - predicted) * np.sign(real[0] - predicted[0])
+        if not mismatch.min() > CERTAIN * uncertainty:
+            return None
+        noises = [self.noise, *(noise_at(self.function, self.weights + side * move) for side in (-1, 1))]
+        uncertainty += max(2 * noise.value + noise.gradient @ np.abs(move) for noise in noises)
+        return np.array([predicted.sum(), real.sum()]) if mismatch.min() > CERTAIN * uncertainty else None
+
+
+def _only(group: Coordinates, move: Floats) -> Floats:
+    part = np.zeros_like(move)
+    part[group] = move[group]
+    return part
