@@ -1,5 +1,6 @@
 # Enclosures that follow a method's steps. docs/proofs.md has the arguments.
 
+from libc.float cimport DBL_EPSILON
 from libc.math cimport sqrt
 
 
@@ -36,40 +37,46 @@ def epoch_moves(network, stop, double lam, starts, step_sizes, moves, squares):
 
 
 cdef enum:
-    # Rows of a product whose sums run side by side.
-    ROWS = 4
+    # Rows of a product whose sums run side by side. Matrices are padded with zeros to a multiple of it.
+    ROWS = 8
 
 
-cdef void multiply(const double* left, const double* right, double* product, Py_ssize_t n) noexcept nogil:
-    """The transpose of left·right. Rows are whole Plains, `padded(n)` doubles apart."""
-    cdef Py_ssize_t stride = padded(n), i, column, k, row
-    cdef int lane
+cdef void multiply(double* left, double* right, double* product, Py_ssize_t n, bint lower) noexcept nogil:
+    """left·right for padded matrices; with `lower`, at least its lower triangle."""
+    cdef Py_ssize_t stride = blocks(n, ROWS) * ROWS, band, column, k, row
     cdef Plain sums[ROWS]
     cdef Plain factor
-    for i in range(blocks(n, ROWS)):
-        for column in range(blocks(n, BOXES)):
+    for band in range(blocks(n, ROWS)):
+        for column in range(blocks(min(n, (band + 1) * ROWS) if lower else n, BOXES)):
             for row in range(ROWS):
                 sums[row] = <Plain>0.0
             for k in range(n):
                 factor = (<Plain*>(right + k * stride))[column]
                 for row in range(ROWS):
-                    sums[row] = sums[row] + <Plain>left[(i * ROWS + row) * stride + k] * factor
-            for lane in range(BOXES):
-                for row in range(ROWS):
-                    product[(column * BOXES + lane) * stride + i * ROWS + row] = sums[row].at(lane)
+                    sums[row] = sums[row] + <Plain>left[(band * ROWS + row) * stride + k] * factor
+            for row in range(ROWS):
+                (<Plain*>(product + (band * ROWS + row) * stride))[column] = sums[row]
 
 
-cdef inline Py_ssize_t padded(Py_ssize_t n) noexcept nogil:
-    return blocks(n, 8) * 8
+cdef double squared_norm(double* values, Py_ssize_t count) noexcept nogil:
+    cdef Plain sums = <Plain>0.0
+    cdef double total = 0
+    cdef Py_ssize_t i
+    for i in range(count // BOXES):
+        sums = sums + (<Plain*>values)[i] * (<Plain*>values)[i]
+    for i in range(BOXES):
+        total += sums.at(i)
+    return total
 
 
 def advance_ellipsoid(shape, double taken, double distance, double limit, double eta, hessians, spreads,
                       defects, distances):
     """Carry e·eᵀ ⪯ taken·shape, ‖e‖ ≤ distance, over batch steps; return how many it took.
 
-    ‖∇²E − hessians[m]‖ ≤ spreads[m] within `limit` of entry m, so it stops once the distance passes that.
+    ‖∇²E − M‖ ≤ spreads[m] within `limit` of entry m, so it stops once the distance passes that. M is
+    symmetric, with the lower triangle of hessians[m].
     """
-    cdef Py_ssize_t steps = len(defects), n = len(shape), stride = padded(n), step = 0, i, k
+    cdef Py_ssize_t steps = len(defects), n = len(shape), stride = blocks(n, ROWS) * ROWS, step = 0, i, k
     cdef double* stored = doubles(shape, n * n)
     cdef const double* hessian = doubles(hessians, steps * n * n)
     cdef const double* spread = doubles(spreads, steps)
@@ -80,36 +87,31 @@ def advance_ellipsoid(shape, double taken, double distance, double limit, double
     cdef double* a = s + stride * stride
     cdef double* half = a + stride * stride
     # Relative bounds, with room to spare: on two matrix products, and on any sum of up to n² positive terms.
-    cdef double ulp = 2.0 ** -52, product_error = (2 * n + 4) * ulp, inflate = 1 + (n * n + 16) * ulp
-    cdef double a_squares, s_squares = 0, push, row
+    cdef double ulp = DBL_EPSILON, product_error = (2 * n + 4) * ulp, inflate = 1 + (n * n + 32) * ulp
+    cdef double a_squares, s_norm, push
     with nogil:
         for i in range(n):
             for k in range(n):
                 s[i * stride + k] = stored[i * n + k]
-                s_squares += stored[i * n + k] * stored[i * n + k]
+        s_norm = sqrt(squared_norm(s, n * stride))
         while step < steps and distance <= limit:
-            a_squares = 1
             for i in range(n):
-                row = 0
-                for k in range(n):
-                    a[i * stride + k] = (i == k) - eta * hessian[(step * n + i) * n + k]
-                    row += a[i * stride + k] * a[i * stride + k]
-                a_squares += row
+                for k in range(i + 1):
+                    a[i * stride + k] = a[k * stride + i] = -eta * hessian[(step * n + i) * n + k]
+                a[i * stride + i] += 1
+            a_squares = 1 + squared_norm(a, n * stride)
             # The floor keeps every square far above what underflow can lose.
             push = defect[step] + (eta * spread[step] + 2 * ulp * (a_squares + n)) * distance + 1e-60
-            push = inflate * (push * push + product_error * a_squares * sqrt(s_squares))
-            multiply(a, s, half, n)
-            multiply(a, half, s, n)
-            s_squares = 0
+            push = inflate * (push * push + product_error * a_squares * s_norm)
+            multiply(a, s, half, n, False)
+            multiply(half, a, s, n, True)
             for i in range(n):
                 s[i * stride + i] += push
-                row = 0
                 for k in range(i):
                     s[k * stride + i] = s[i * stride + k]
-                    row += s[i * stride + k] * s[i * stride + k]
-                s_squares += 2 * row + s[i * stride + i] * s[i * stride + i]
+            s_norm = sqrt(squared_norm(s, n * stride))
             taken += 1
-            distance = out[step] = inflate * sqrt(taken * sqrt(s_squares))
+            distance = out[step] = inflate * sqrt(taken * s_norm)
             step += 1
         for i in range(n):
             for k in range(n):

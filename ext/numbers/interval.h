@@ -49,7 +49,7 @@ RIGOROUS_INLINE Doubles down(Doubles x) { return x - (absolute(x) * 0x1p-52 + TI
 RIGOROUS_INLINE Doubles up(Doubles x) { return x + (absolute(x) * 0x1p-52 + TINY); }
 
 // Plain rounded doubles in the same lanes, for sums whose error is bounded afterwards.
-struct Plain {
+struct __attribute__((may_alias)) Plain {
   Doubles value;
   Plain() = default;
   RIGOROUS_INLINE Plain(double x) : value(splat(x)) {}

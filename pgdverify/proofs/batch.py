@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 
@@ -10,13 +11,12 @@ from pgdverify.arguments import Floats, whole_number
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Proof, settled_by_limit
-from pgdverify.proofs.destination import destination
+from pgdverify.proofs.continuation import Continuation
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import Intervals, round_up
 from pgdverify.proofs.tracking import Tracker
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
-from pgdverify.training.stepping import replay
 from pgdverify.verifier.batch import BatchConvergence
 from pgdverify.verifier.trap import Trap
 
@@ -24,83 +24,88 @@ from pgdverify.verifier.trap import Trap
 LISTED_NUMBERS = 40_000
 
 
-class Lost(Exception):
-    """The exact iterate cannot be held near the path up to `entry`."""
-
-    def __init__(self, entry: int) -> None:
-        self.entry = entry
-
-
-def prove_convergence(run: Run, budget: Budget, *, extra_steps: int = 1_000_000) -> Proof:
+def prove_convergence(run: Run, budget: Budget, *, extra_steps: int = 5_000_000) -> Proof:
     """A run that stops short of its trap is trained on for at most `extra_steps` steps."""
     extra_steps = whole_number("extra_steps", extra_steps, least=0)
     if not isinstance(run.method, Batch) or not isinstance(run.problem, Problem):
         raise Undecided("The run's method is not batch descent.")
     enclosed = Enclosed(run.problem)
-    trap, extra = destination(enclosed, run.method, run.final, extra_steps, budget)
-    first = 0
+    continuation = Continuation(enclosed, run.method, run.final, extra_steps, budget)
+    path = Cursor(chain(run.blocks(), _after(run, continuation)))
     while True:
-        try:
-            statement = _follow(enclosed, run.method.eta, _blocks(run, first, extra), trap, run, budget)
-        except Lost as lost:
-            if run.observed:
-                raise Undecided(
-                    f"The exact iteration is lost from the observed path after entry {lost.entry - 1}: "
-                    "the path does not follow the stated method, or its rounding errors grow too much. "
-                    "To prove a run of the stated method, train from the same start."
-                ) from None
-            if first == run.steps:
-                raise Undecided(
-                    f"Rounding errors grow too much between the run's end and entry {lost.entry} to bound "
-                    "them in double precision. Train for more steps, so that the proof can start later."
-                ) from None
-            first = min(lost.entry, run.steps)
-        else:
+        first = path.entry
+        if statement := _follow(Tracker(enclosed, run.method.eta), path, run, continuation, budget):
             return _proof(statement, run)
+        if run.observed:
+            raise Undecided(
+                f"The exact iteration is lost from the observed path by entry {path.entry}: the path does "
+                "not follow the stated method, or its rounding errors are too large. To prove a run of the "
+                "stated method, train from the same start."
+            )
+        if first == run.steps:
+            raise Undecided(
+                f"Rounding errors grow too much between the run's end and entry {path.entry} to bound "
+                "them in double precision. Train for more steps, so that the proof can start later."
+            )
+        if path.entry > run.steps:
+            path = Cursor(_after(run, continuation))
 
 
-def _blocks(run: Run, first: int, extra: int) -> Iterator[tuple[int, Floats]]:
-    """The computed path from entry `first` to `extra` steps past the run's end, as `Run.blocks` gives it."""
-    assert isinstance(run.problem, Problem)
-    assert run.method is not None
-    for begin, block in run.blocks() if first < run.steps else ():
-        if begin + len(block) - 1 > first:
-            yield max(begin, first), block[max(first - begin, 0) :]
-    for begin, block in replay(run.problem, run.method, run.final, extra):
-        yield run.steps + begin, block
+class Cursor:
+    """A place on a path that comes in blocks and never ends."""
+
+    def __init__(self, blocks: Iterator[tuple[int, Floats]]) -> None:
+        self._blocks = blocks
+        self.entry, self._block = next(blocks)
+
+    @property
+    def weights(self) -> Floats:
+        return np.asarray(self._block[0])
+
+    def ahead(self) -> Floats:
+        """This entry and at least one more."""
+        while len(self._block) == 1:
+            self.entry, self._block = next(self._blocks)
+        return self._block
+
+    def move(self, steps: int) -> Floats:
+        """Returns the entries moved to."""
+        passed = self._block[1 : 1 + steps]
+        self.entry, self._block = self.entry + steps, self._block[steps:]
+        return passed
+
+
+def _after(run: Run, continuation: Continuation) -> Iterator[tuple[int, Floats]]:
+    return ((run.steps + first, block) for first, block in continuation.blocks())
 
 
 def _follow(
-    enclosed: Enclosed, eta: float, blocks: Iterator[tuple[int, Floats]], trap: Trap, run: Run, budget: Budget
-) -> BatchConvergence:
-    """Track the exact iteration along the path until it is surely in the trap."""
-    tracker, listing, widest = Tracker(enclosed, eta), Listing(), 0.0
+    tracker: Tracker, path: Cursor, run: Run, continuation: Continuation, budget: Budget
+) -> BatchConvergence | None:
+    """Track the exact iteration from the cursor until it is surely in a trap. None if it is lost before."""
+    listing, widest = Listing(), 0.0
+    listing.add(path.entry, path.weights[None])
     # Only the path itself shows that an observed run goes on following the method.
     earliest = run.steps if run.observed else 0
-    room = (Intervals.of(trap.radius) - trap.minimiser_within - trap.minimiser_within).lower
     with progress.task("proving") as report:
-        for entry, block in blocks:
-            listing.add(entry, block[:1])
-            while True:
-                # The margin leaves the verifier's own roundings room.
-                distance = round_up(1.01 * widest)
-                if (
-                    entry >= earliest
-                    and ((Intervals.of(block[0]) - trap.centre).norm() + distance).upper < room
-                ):
-                    entries, path = listing.ending_with(entry, block[0])
-                    return BatchConvergence(eta, entries, path, distance, _rate(trap, eta), trap)
-                if len(block) == 1:
-                    break
-                budget.check(f"following the exact iteration, at entry {entry:,}")
-                distances = tracker.advance(block)
-                listing.add(entry + 1, block[1 : 1 + len(distances)])
-                entry, block = entry + len(distances), block[len(distances) :]
-                widest = max(widest, float(distances.max()))
-                if math.isinf(widest):
-                    raise Lost(entry)
-                report(len(distances))
-    raise Lost(entry)
+        while True:
+            # The margin leaves the verifier's own roundings room.
+            trap, distance = continuation.trap, round_up(1.01 * widest)
+            if trap is not None and path.entry >= earliest and _is_inside(trap, path.weights, distance):
+                entries, rows = listing.ending_with(path.entry, path.weights)
+                return BatchConvergence(tracker.eta, entries, rows, distance, _rate(trap, tracker.eta), trap)
+            if math.isinf(distance) or (trap is not None and distance > trap.radius / 2):
+                return None
+            budget.check(f"following the exact iteration, at entry {path.entry:,}")
+            steps, reach = tracker.advance(path.ahead())
+            listing.add(path.entry + 1, path.move(steps))
+            widest = max(widest, reach)
+            report(steps)
+
+
+def _is_inside(trap: Trap, w: Floats, distance: float) -> bool:
+    reach = (Intervals.of(w) - trap.centre).norm() + distance + 2 * trap.minimiser_within
+    return bool(reach.upper < trap.radius)
 
 
 class Listing:

@@ -113,6 +113,12 @@ class Intervals:
         result = _outward(nearest * nearest, furthest * furthest)
         return Intervals(np.maximum(result.lower, 0.0), result.upper)
 
+    @_quiet
+    def powers(self, count: int) -> "Intervals":
+        """x¹ … x^count along a new last axis, for x ≥ 0."""
+        ends = (np.repeat(end[..., None], count, -1).cumprod(-1) for end in (self.lower, self.upper))
+        return _outward(*ends) * Intervals.around(1.0, count * ULP) + Intervals.around(0.0, TINY)
+
     def sqrt(self) -> "Intervals":
         """The roots of the part that is not negative. IEEE 754 rounds square roots correctly."""
         result = _outward(np.sqrt(np.maximum(self.lower, 0.0)), np.sqrt(np.maximum(self.upper, 0.0)))

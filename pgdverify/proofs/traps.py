@@ -73,6 +73,11 @@ def trap_around(enclosed: Enclosed, centre: Floats, budget: Budget, *, eta: floa
     return Trap(centre, narrow, least, greatest, within, basis)
 
 
+def penalises_every_weight(enclosed: Enclosed) -> bool:
+    """If so, E has a minimiser."""
+    return enclosed.lam > 0 and bool(enclosed.problem.penalised.all())
+
+
 def require_small_enough(enclosed: Enclosed) -> None:
     samples = len(enclosed.problem.data)
     if enclosed.size > MOST_WEIGHTS or samples * enclosed.size > MOST_FACTORS:
@@ -101,13 +106,13 @@ def stationary_point(enclosed: Enclosed, near: Floats, budget: Budget) -> Floats
             break
         w = w - step
     if best is None:
-        penalised = enclosed.lam > 0 and enclosed.problem.penalised.all()
+        penalised = penalises_every_weight(enclosed)
         raise NotNear(
             "Newton's method finds no stationary point near the last weights. "
             + (
                 "More steps may reach one."
                 if penalised
-                else "Without a penalty on every weight, E may have none."
+                else "With λ = 0 or free biases, E may have no minimiser."
             )
         )
     return best

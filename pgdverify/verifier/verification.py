@@ -13,6 +13,8 @@ from pgdverify.verifier.network import network_of
 from pgdverify.verifier.statement import Rejected, Statement, require
 
 BITS = 128
+# Far more than any search takes. A short file could otherwise ask for any amount of memory.
+MOST_WEIGHTS = 100_000
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ def _check(document: Document, statement: Statement, stored_text: str, time_limi
     try:
         require(document.problem_text == document.problem.text(), "the problem's text and numbers differ")
         require(stored_text == text, "the statement's text and numbers differ")
+        require(document.problem.size <= MOST_WEIGHTS, f"the problem has over {MOST_WEIGHTS:,} weights")
         unchecked = statement.check(network_of(document.problem), time.monotonic() + time_limit)
         require(
             unchecked is None or document.intact,
