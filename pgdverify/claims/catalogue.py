@@ -34,7 +34,9 @@ def named(name: str) -> Claim:
         for claim in claims(lemmas):
             if claim.name == name:
                 return claim
-    raise InputError(f"claim is {name!r}; use one of {', '.join(claim.name for claim in claims(lemmas=True))}")
+    raise InputError(
+        f"claim is {name!r}; use one of {', '.join(claim.name for claim in claims(lemmas=True))}"
+    )
 
 
 def of_theorem(theorem: str, lemmas: bool = False) -> tuple[Claim, ...]:

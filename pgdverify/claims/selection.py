@@ -11,7 +11,7 @@ from pgdverify.claims.descent import is_monotone
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
-from pgdverify.training.train import train
+from pgdverify.training.train import require_steps, train
 
 DIVISOR = 4
 MOST_TRIES = 30
@@ -36,6 +36,7 @@ def select_step_size(
     problem: Problem, steps: int, start: Floats, online: bool, beta: float | None
 ) -> Selection:
     """Start from the curvature, which saturation can hide, and divide until the whole run is monotone."""
+    require_steps(steps)
     curvature = _curvature(problem, start)
     eta = float(f"{1 / curvature:.2g}") if 1e-300 < curvature < math.inf else 1.0
     if online:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
+from pgdverify.constants.foreign_rounding import derivative_rounding, implied_step_size
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method, Online
@@ -59,7 +60,7 @@ class Allowance:
         self._known = np.zeros(run.steps + 1, dtype=bool)
 
     def at_entries(self, entries: Steps) -> Floats:
-        """Two rows: bounds on the rounding in E, and on the norm of that in ∇E, in double precision."""
+        """Two rows: bounds on the rounding in E, and on the norm of that in ∇E, at the problem's own precision."""
         run = self._run
         wanted = np.zeros_like(self._known)
         wanted[entries] = True
@@ -79,8 +80,10 @@ class Allowance:
     def drift(self, steps: Steps) -> Floats:
         """How far each step's end can be from where exact arithmetic would take its start."""
         run = self._run
-        step_sizes = 0.0 if run.method is None else run.method.step_sizes(steps)
-        gradient_error = self.at_entries(steps)[1] * (run.precision / DOUBLE_ROUNDOFF)
+        step_sizes = implied_step_size(run) if run.method is None else run.method.step_sizes(steps)
+        coarser = max(1.0, run.precision / run.problem.precision_at(run.start))
+        gradient_error = self.at_entries(steps)[1] * coarser
+        gradient_error += derivative_rounding(run, steps)
         return step_drift(weight_rounding(run, steps), step_sizes, gradient_error)
 
     def error_change(self, steps: Steps) -> Floats:

@@ -60,7 +60,7 @@ def find_limit(run: Run, trace: Trace, allowance: Allowance) -> Limit:
             f"The weights repeat {where}, to within rounding, while ‖∇E‖ stays at {run.gradient_norm[-1]:.3g}.",
             period=period,
         )
-    return _nearness_to_a_minimum(run)
+    return _nearness_to_a_minimum(run, allowance)
 
 
 def has_constant_step(run: Run) -> bool:
@@ -96,7 +96,7 @@ def _period(run: Run, trace: Trace, allowance: Allowance) -> int:
     return 0
 
 
-def _nearness_to_a_minimum(run: Run) -> Limit:
+def _nearness_to_a_minimum(run: Run, allowance: Allowance) -> Limit:
     problem, final = run.problem, run.final
     gradient = problem.gradient(final)
     spectrum = Spectrum(problem, final)
@@ -131,6 +131,13 @@ def _nearness_to_a_minimum(run: Run) -> Limit:
     step = _length(newton)
     if not step <= tolerance:
         return undecided(f"Not there yet: a Newton step is {step:.2g} long. {_remedy(run)}", step)
+    # In saturation a residual can round to 0, and the gradient with it, far from any minimum.
+    hidden_step = allowance.at_entries(np.array([run.steps]))[1, 0] / spectrum.smallest
+    if not step + hidden_step <= tolerance:
+        return undecided(
+            f"The gradient is lost in rounding, which could hide a Newton step of {hidden_step:.2g}, as with "
+            "saturated units. A larger λ, or scaled data, would decide."
+        )
     moved = Spectrum(problem, final - newton).product(newton)
     if not _length(moved - spectrum.product(newton)) <= HESSIAN_CHANGE * _length(gradient):
         return undecided(
@@ -142,6 +149,10 @@ def _nearness_to_a_minimum(run: Run) -> Limit:
         stable = 2 / spectrum.largest
         return undecided(
             f"The final weights are at a minimum that repels at this η; use η < {stable:.4g}.", step
+        )
+    if problem.gradient_is_wrong(final):
+        return undecided(
+            "The supplied gradient is wrong, so its zero need not be a minimum; correct it.", step
         )
     return Limit(
         Fate.CONVERGED,

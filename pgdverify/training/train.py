@@ -29,8 +29,7 @@ def train(
     A run that overflows is returned like any other, and `check` finds the claim `finite` violated.
     """
     require_method(problem, method)
-    steps = whole_number("steps", steps, least=0)
-    require_memory(f"the history of steps={steps}", len(History._fields) * (steps + 1), "lower steps")
+    steps = require_steps(steps)
     if start is None:
         seed = 0 if seed is None else seed
         start = random_start(problem.size, seed)
@@ -49,7 +48,8 @@ def train(
         path = _descend(problem, method.eta, start, history)
         final = path[-1]
     history.flags.writeable = final.flags.writeable = False
-    return Run(problem, method, start, final, *History(*history), path=path, seed=seed)
+    precision = problem.precision_at(start)
+    return Run(problem, method, start, final, *History(*history), path=path, precision=precision, seed=seed)
 
 
 def random_start(size: int, seed: int, scale: float = START_SCALE) -> Floats:
@@ -60,6 +60,12 @@ def random_start(size: int, seed: int, scale: float = START_SCALE) -> Floats:
 
 def beta_of(method: Method) -> float:
     return method.beta if isinstance(method, Online) else 0.0
+
+
+def require_steps(steps: int) -> int:
+    steps = whole_number("steps", steps, least=0)
+    require_memory(f"the history of steps={steps}", len(History._fields) * (steps + 1), "lower steps")
+    return steps
 
 
 def require_method(problem: ErrorFunction, method: Method) -> None:

@@ -1,0 +1,107 @@
+"""The claims as assertions and as pytest suites, for the user's own runs.
+
+An assertion fails if its claim is violated or, for a hypothesis, unmet. If the claim is inconclusive or not
+applicable it raises `unittest.SkipTest`, which pytest reports as a skip: undecided is never a pass.
+"""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
+from unittest import SkipTest
+
+from pgdverify.claims import catalogue
+from pgdverify.claims.check import check, judge
+from pgdverify.claims.claim import Claim
+from pgdverify.claims.evidence import Evidence
+from pgdverify.errors import InputError
+from pgdverify.findings import Finding, Verdict
+from pgdverify.reports.failures import failure_message
+from pgdverify.training.run import Run
+
+Test = TypeVar("Test", bound=Callable[..., Any])
+
+
+def assert_theorems(run: Run, lemmas: bool = False) -> None:
+    """Fail if any claim is violated. It never skips."""
+    __tracebackhide__ = True
+    if violations := check(run, lemmas=lemmas).violations:
+        raise AssertionError(failure_message(violations, run))
+
+
+def assert_claim(run: Run, claim: str) -> None:
+    """The assertion for a claim by name. Each claim also has its own, such as `assert_weight_bound`."""
+    __tracebackhide__ = True
+    (finding,) = judge(Evidence(run), [catalogue.named(claim)])
+    _require(finding, run, failing=(Verdict.VIOLATED, Verdict.UNMET))
+
+
+def __getattr__(name: str) -> Callable[[Run], None]:
+    claim = name.removeprefix("assert_").replace("_", "-")
+    if not name.startswith("assert_") or claim not in (known.name for known in catalogue.claims(lemmas=True)):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def assertion(run: Run) -> None:
+        __tracebackhide__ = True
+        assert_claim(run, claim)
+
+    assertion.__name__, assertion.__doc__ = name, f"Assert the claim `{claim}` of a run."
+    return assertion
+
+
+def __dir__() -> list[str]:
+    return [
+        *globals(),
+        *(f"assert_{claim.name.replace('-', '_')}" for claim in catalogue.claims(lemmas=True)),
+    ]
+
+
+def parametrize_with_claims(
+    runs: Run | Iterable[Run] | Mapping[str, Run], theorem: str | None = None, lemmas: bool = False
+) -> Callable[[Test], Test]:
+    """Make a test of two arguments into one test for each run and claim, with ids that `-k` can select.
+
+        @parametrize_with_claims({"mine": run})
+        def test_theorems(run, check):
+            check(run)
+
+    `theorem` ("3.1", "1(a)", …) keeps that theorem's hypotheses and conclusions, and `lemmas` adds the lemmas.
+    An unmet hypothesis is a skip here, since it is no failure by itself.
+    """
+    import pytest
+
+    if not isinstance(runs, Mapping):
+        runs = {f"run{index}": run for index, run in enumerate([runs] if isinstance(runs, Run) else runs)}
+    if not runs:
+        raise InputError("runs is empty, so nothing would be tested; give at least one run")
+    claims = catalogue.claims(lemmas) if theorem is None else catalogue.of_theorem(theorem, lemmas)
+    cases = [
+        pytest.param(evidence.run, _check_of(claim, evidence), id=f"{name}-{claim.name}")
+        for name, evidence in ((name, Evidence(run)) for name, run in runs.items())
+        for claim in claims
+        if claim.statement(evidence.run)
+    ]
+
+    def decorate(test: Test) -> Test:
+        names = [name for name in inspect.signature(test).parameters if name != "self"][:2]
+        if len(names) < 2:
+            raise InputError(f"{test.__name__} must take two arguments, the run and the check to call on it")
+        return pytest.mark.parametrize(names, cases)(test)
+
+    return decorate
+
+
+def _check_of(claim: Claim, shared: Evidence) -> Callable[[Run], None]:
+    def check_claim(run: Run) -> None:
+        __tracebackhide__ = True
+        (finding,) = judge(shared if run is shared.run else Evidence(run), [claim])
+        _require(finding, run, failing=(Verdict.VIOLATED,))
+
+    return check_claim
+
+
+def _require(finding: Finding, run: Run, failing: tuple[Verdict, ...]) -> None:
+    __tracebackhide__ = True
+    if finding.verdict in failing:
+        raise AssertionError(failure_message([finding], run))
+    if finding.verdict not in (Verdict.PROVED, Verdict.HOLDS):
+        raise SkipTest(f"{finding.claim} is {finding.verdict}: {finding.explanation}")

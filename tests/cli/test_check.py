@@ -1,0 +1,157 @@
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import datasets
+
+import pgdverify as pv
+from pgdverify.cli.main import COMMANDS
+
+TABLE = "a,b,y\n0,0,0\n0,1,1\n1,1,1\n1,0,1\n"
+
+
+@pytest.fixture
+def table(cli):
+    Path("or.csv").write_text(TABLE)
+
+
+def test_bare_check_meets_every_hypothesis_of_both_papers(cli):
+    result = cli("check --json")
+    assert (result.status, result.err, result.json["format"], result.json["ok"]) == (0, "", 1, True)
+    verdicts = [result.verdicts(index) for index in range(4)]
+    assert not {"unmet", "violated"} & {verdict for report in verdicts for verdict in report.values()}
+    assert [list(report["constants"]) for report in result.json["reports"]] == [["gamma"], [], ["C"], []]
+    assert verdicts[1]["gradient-formula"] == verdicts[3]["gradient-formula"] == "proved"
+
+
+def test_bare_check_fits_80_columns_and_about_a_screen_a_paper(cli):
+    lines = cli("check").out.splitlines()
+    assert len(lines) <= 2 * 50
+    assert all(len(line) <= 80 for line in lines if not line.startswith("Replay"))
+    assert lines[-1].startswith("Nothing is violated")
+
+
+def test_a_violation_exits_1_and_is_explained(cli, table):
+    Path("start.txt").write_text("0.1\n-0.2\n0.3\n-0.4\n")
+    result = cli("check or.csv --target y --model recurrent --slope 0.8 --eta 15 --start start.txt --json")
+    (monotone,) = (f for f in result.json["reports"][0]["findings"] if f["claim"] == "monotone")
+    assert (result.status, result.json["ok"], monotone["step"]) == (1, False, 0)
+    assert monotone["lhs"] == pytest.approx(0.8460850538641572, rel=1e-14)
+
+
+def test_json_stays_strict_when_the_run_overflows(cli):
+    result = cli("check --data or --eta 1000 --lambda 1 --json")
+    assert (result.status, result.verdicts()["finite"]) == (1, "violated")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "",
+        "--method batch --hidden 2 --output identity --free-biases",
+        "--model recurrent --start-scale 2 --seed 3",
+    ],
+)
+def test_the_printed_command_replays_the_run(cli, table, options):
+    first = cli(f"check or.csv --target y --steps 60 --json {options}").json["reports"][0]
+    again = cli("", *shlex.split(first["replay"])[1:], "--json").json["reports"][0]
+    assert "was selected" in first["notes"][-1]
+    assert (again["settings"], again["findings"]) == (first["settings"], first["findings"])
+
+
+def test_the_command_line_and_the_library_agree(cli, table):
+    report = cli("check or.csv --target y --eta 0.7 --beta 0.2 --seed 5 --activation tanh --json").json[
+        "reports"
+    ][0]
+    problem = pv.Problem(pv.FeedForward(activation=pv.Tanh()), pv.datasets.logical_or(), pv.L2(0.01))
+    expected = pv.check(pv.train(problem, pv.Online(0.7, 0.2), 200, seed=5))
+    assert report["constants"]["gamma"]["observed"] == expected.constants["gamma"].observed
+
+
+@pytest.mark.parametrize("scale", ["", "--scale"])
+@pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_digits])
+def test_real_data_passes_with_default_options(cli, load, scale):
+    inputs, targets = load(return_X_y=True)
+    names = ",".join([*(f"x{column}" for column in range(inputs.shape[1])), "target"])
+    np.savetxt("real.csv", np.c_[inputs, targets], delimiter=",", header=names, comments="")
+    result = cli(f"check real.csv --target target --json {scale}")
+    assert (result.status, result.verdicts()["monotone"]) == (0, "holds")
+    assert any("saturate" in note for note in result.json["reports"][0]["notes"]) == (not scale)
+
+
+def test_a_saved_run_is_checked_again_with_the_same_findings(cli):
+    first = cli("check --data parity --eta 0.8 --beta 0.001 --save run.npz --json")
+    again = cli("check run.npz --json")
+    assert first.status == again.status == 1
+    assert first.json["reports"][0]["findings"] == again.json["reports"][0]["findings"]
+
+
+@pytest.mark.parametrize(("lam", "verdict"), [(0.01, "holds"), (0.02, "violated")])
+def test_weights_from_another_program_are_checked_against_the_method(cli, lam, verdict):
+    problem = pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(lam))
+    np.savetxt("path.csv", pv.train(problem, pv.Batch(0.5), 40).weights, delimiter=",")
+    result = cli("check --data or --weights path.csv --eta 0.5 --lambda 0.01 --json")
+    assert result.verdicts()["update-rule"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("check missing.csv --target y", "missing.csv"),
+        ("check or.csv --target yy", "y"),
+        ("check or.csv --target y --eta 0", "--eta is 0"),
+        ("check or.csv --target y --eta nan", "--eta is nan"),
+        ("check or.csv --target y --lambda -1", "--lambda is -1"),
+        ("check or.csv --target y --beta -1", "--beta is -1"),
+        ("check or.csv --target y --steps -1", "--steps is -1"),
+        ("check or.csv --target y --eta 1 --steps 99999999999999", "lower steps"),
+        ("check or.csv --target y --steps 99999999999999", "lower steps"),
+        ("check or.csv --target y --model recurrent --beta 0.8", "--slope"),
+        ("check or.csv --target y --model recurrent --method online", "--method batch"),
+        ("check or.csv --target y --model recurrent --hidden 2", "--hidden"),
+        ("check or.csv --target y --activation tanh --slope 2", "--slope"),
+        ("check or.csv --target y --save or.csv", "would replace"),
+        ("check or.csv --target y --save nowhere/run.npz", "does not exist"),
+        ("check or.csv --target y --start or.csv", "--start"),
+        ("check or.csv --target y --weights or.csv --eta 1 --lambda 0", "--beta"),
+        ("check or.csv --target y --data or", "use one of them"),
+        ("check --eta 15", "--eta needs data"),
+        ("check --nonsense", "unrecognized"),
+        ("", "COMMAND"),
+    ],
+)
+def test_bad_input_exits_2_with_the_cause(cli, table, line, message):
+    result = cli(line)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
+    assert Path("or.csv").read_text() == TABLE
+
+
+def test_names_stay_text_in_the_terminal(cli):
+    Path("[red]x\x1b[2J.csv").write_text(TABLE.replace("a,b", "[bold]a[/],:smile:"))
+    out = cli("check [red]x\x1b[2J.csv --target y --steps 5").out
+    assert all(text in out for text in (r"[red]x\x1b[2J.csv", "[bold]a[/]", ":smile:"))
+    assert "\x1b" not in out
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help(cli, command):
+    result = cli(f"{command} --help")
+    assert result.status == 0
+    assert f"pgdverify {command}" in result.out
+
+
+def test_the_module_runs_where_output_is_ascii(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    done = subprocess.run([sys.executable, "-m", "pgdverify", "check", "--data", "or"], capture_output=True)
+    assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_batch_check_imports_nothing_heavy():
+    code = """import sys, pgdverify as pv
+pv.check(pv.train(pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(0.01)), pv.Batch(1), 9))
+print([name for name in ("scipy", "sympy", "matplotlib", "flint", "rich", "torch", "jax") if name in sys.modules])"""
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
