@@ -21,6 +21,7 @@ KERNELS = {
     "rounding": 2,
     "variants": 1,
     "sweep": 2,
+    "lemmas": 1,
     "intervals": 1,
     "boxes": 1,
     "epochs": 1,

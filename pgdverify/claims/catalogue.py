@@ -26,7 +26,11 @@ THEOREMS = {
 
 
 def claims(lemmas: bool = False) -> tuple[Claim, ...]:
-    return (*HYPOTHESES, GRADIENT_CORRECT, *CONCLUSIONS)
+    if not lemmas:
+        return (*HYPOTHESES, GRADIENT_CORRECT, *CONCLUSIONS)
+    from pgdverify.claims.lemmas.catalogue import LEMMAS
+
+    return claims() + LEMMAS
 
 
 def named(name: str) -> Claim:

@@ -38,7 +38,14 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
         notes=notes,
         evidence=evidence,
     )
-    return report.with_advice() if lemmas else report
+    return _with_lemma_results(report, evidence).with_advice() if lemmas else report
+
+
+def _with_lemma_results(report: Report, evidence: Evidence) -> Report:
+    from pgdverify.claims.lemmas.catalogue import identities, lemma_constants
+
+    constants = {**report.constants, **lemma_constants(evidence)}
+    return replace(report, findings=report.findings + identities(evidence.run), constants=constants)
 
 
 def title_of(run: Run) -> str:

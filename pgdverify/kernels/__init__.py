@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from pgdverify.kernels.portable import curvature as curvature
     from pgdverify.kernels.portable import epochs as epochs
     from pgdverify.kernels.portable import intervals as intervals
+    from pgdverify.kernels.portable import lemmas as lemmas
     from pgdverify.kernels.portable import online as online
     from pgdverify.kernels.portable import rounding as rounding
     from pgdverify.kernels.portable import sweep as sweep

@@ -1,0 +1,1 @@
+"""The papers' lemmas and intermediate inequalities, as claims about a run. docs/statements.md lists them."""

@@ -1,0 +1,64 @@
+"""Every lemma, in the papers' order, and what the lemmas add to a report besides their findings."""
+
+from functools import cache
+
+from pgdverify.claims.claim import Claim
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.lemmas import decay, limits, one_step, schedule, sensitivity, sums, within_epoch
+from pgdverify.claims.lemmas.judging import ConstantLemma
+from pgdverify.constants.constant import Constant
+from pgdverify.findings import Finding
+from pgdverify.problems.models import RecurrentNeuron
+from pgdverify.problems.problem import Problem
+from pgdverify.symbolic.registry import Paper
+from pgdverify.training.run import Run
+
+_ENTRIES: tuple[Claim | ConstantLemma, ...] = (
+    schedule.STEP_SIZE_SCHEDULE,
+    within_epoch.HIDDEN_OUTPUT_BOUND,
+    within_epoch.HIDDEN_OUTPUT_CHANGE,
+    within_epoch.UPDATE_DEVIATION,
+    schedule.CONDITION_PERSISTS,
+    within_epoch.HIDDEN_GRADIENT_BOUND,
+    within_epoch.WITHIN_EPOCH_BOUND,
+    sensitivity.SENSITIVITY_SUM,
+    one_step.INPUT_CHANGE_BOUND,
+    one_step.ERROR_CHANGE_TERMS,
+    one_step.OUTPUT_REMAINDER_BOUND,
+    one_step.FEEDBACK_REMAINDER_BOUND,
+    sums.DESCENT_SUM,
+    sums.STEP_SQUARES,
+    limits.STEPS_VANISH,
+    limits.STEP_LENGTH,
+    sums.PENALTY_WITHIN_ERROR,
+    decay.UPDATE_SQUARES,
+    sums.GRADIENT_SQUARES,
+    decay.EPOCH_MOVE,
+    decay.GRADIENT_NORM_CHANGE,
+    limits.SEQUENCE_PREMISES,
+    decay.WITHIN_EPOCH_GRADIENT_CHANGE,
+    limits.WITHIN_EPOCH_GRADIENT,
+    limits.LIMIT_POINT_PREMISES,
+)
+
+LEMMAS = tuple(entry.claim if isinstance(entry, ConstantLemma) else entry for entry in _ENTRIES)
+
+
+def lemma_constants(evidence: Evidence) -> dict[str, Constant]:
+    """C1 to C8 of an online run; C(13), C(21) and C(22) of the recurrent neuron."""
+    constants = (entry.constant(evidence) for entry in _ENTRIES if isinstance(entry, ConstantLemma))
+    return {constant.name: constant for constant in constants if constant}
+
+
+def identities(run: Run) -> tuple[Finding, ...]:
+    """The symbolic findings on the formulas of the run's model. `SYMBOLIC_CLAIMS` has their names."""
+    if not isinstance(run.problem, Problem):
+        return ()
+    return _identities("recurrent" if isinstance(run.problem.model, RecurrentNeuron) else "online")
+
+
+@cache
+def _identities(paper: Paper) -> tuple[Finding, ...]:
+    from pgdverify.symbolic.audit import symbolic_findings
+
+    return tuple(symbolic_findings(paper, lemmas=True))

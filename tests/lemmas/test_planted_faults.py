@@ -1,0 +1,148 @@
+"""Each lemma fires on a fault in a formula or a corrupted run, and is quiet on the same run without it."""
+
+import inspect
+import textwrap
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from support.cases import f1, f3, r1, sine_start
+
+import pgdverify as pv
+from pgdverify.claims.catalogue import claims, named
+from pgdverify.claims.claim import Role
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.lemmas import one_step, schedule, sensitivity
+from pgdverify.constants.lemma_bounds import network_bounds, neuron_bounds
+from pgdverify.constants.lemma_measures import measure_batch_steps
+
+
+def neuron():
+    return r1(steps=60)
+
+
+def network():
+    return f1(steps=30)
+
+
+def large_network():
+    data = pv.datasets.parity(3)
+    problem = pv.Problem(pv.FeedForward(6), pv.Dataset(4 * data.inputs, data.targets), pv.L2(0.01))
+    start = sine_start(problem.size)
+    start[:6] = [20, -20, 15, -15, 10, -10]
+    return pv.train(problem, pv.Online(0.02, 1.0), 20, start=start)
+
+
+def formula(function, right, wrong):
+    """The fault of writing `wrong` for `right` in a function's source."""
+
+    def plant(run, monkeypatch):
+        source = textwrap.dedent(inspect.getsource(function))
+        assert source.count(right) == 1
+        namespace = dict(function.__globals__)
+        exec(source.replace(right, wrong), namespace)
+        monkeypatch.setattr(function, "__code__", namespace[function.__name__].__code__)
+        return run
+
+    return plant
+
+
+def history(name, change, entries=slice(10, 11)):
+    """The fault of a record, or of the weights, changed at some entries."""
+
+    def plant(run, monkeypatch):
+        values = np.array(run.weights if name == "path" else getattr(run, name))
+        values[entries] = change(values[entries])
+        return replace(run, **{name: values})
+
+    return plant
+
+
+def step_size_times(factor):
+    """The fault of a loop that does not use the step size that it states."""
+
+    def plant(run, monkeypatch):
+        method = replace(run.method, eta=factor * run.method.eta)
+        other = pv.train(run.problem, method, run.steps, start=run.start)
+        return replace(other, method=run.method, path=other.weights)
+
+    return plant
+
+
+ERROR_STAYS = history("error", lambda values: values[0], slice(None))
+GRADIENT_JUMPS = history("gradient_norm", lambda value: value + 1)
+
+FAULTS = [
+    ("step-sizes-fall", network, formula(pv.Online.step_sizes, "np.array(steps,", "np.array(steps + 1,")),
+    ("step-sizes-fall", network, formula(pv.Online.step_sizes, "self.beta,", "0.999 * self.beta,")),
+    (
+        "hidden-output-bound",
+        large_network,
+        formula(network_bounds, "g.value * Upper.of(float(model.hidden)).sqrt()", "g.value"),
+    ),
+    ("hidden-output-change", large_network, formula(network_bounds, " * _largest(samples.length)", "")),
+    ("update-deviation", network, formula(network_bounds, ".delayed()[-1:]", ".delayed()[:1]")),
+    ("update-deviation", network, formula(network_bounds, "_largest(hessians)", "hessians[:1] * 0.2")),
+    (
+        "step-condition-persists",
+        network,
+        formula(schedule._spread_change, "step_sizes(evidence)", "step_sizes(evidence) ** 2"),
+    ),
+    ("hidden-gradient-bound", large_network, formula(network_bounds, " * region.outer", "")),
+    ("within-epoch-weight-bound", network, history("path", lambda weights: 100 * weights)),
+    ("sensitivity-sum", neuron, formula(sensitivity.coefficient, "j - k : j + 1", "j - k : j")),
+    ("sensitivity-sum", neuron, formula(sensitivity.coefficient, "feedback**k", "(-feedback) ** k")),
+    ("input-change-bound", neuron, formula(neuron_bounds, "_largest(squares)", "squares[:1]")),
+    ("input-change-bound", neuron, formula(measure_batch_steps, "moves, first,", "moves, 0.0,")),
+    (
+        "error-change-terms",
+        neuron,
+        formula(one_step.judge_error_change, "+ terms.feedback_remainder", "- terms.feedback_remainder"),
+    ),
+    ("error-change-terms", neuron, history("error", lambda value: value - 1e-9)),
+    ("output-remainder-bound", neuron, formula(neuron_bounds, "error.second * squares", "error.second")),
+    (
+        "output-remainder-bound",
+        neuron,
+        formula(neuron_bounds, "(error.second) * 0.5", "(error.second) * 0.25"),
+    ),
+    ("feedback-remainder-bound", neuron, formula(neuron_bounds, "first * hessians", "first * hessians[:1]")),
+    ("feedback-remainder-bound", neuron, formula(measure_batch_steps, "first, second)", "first, 0.0)")),
+    ("descent-sum", neuron, ERROR_STAYS),
+    ("descent-sum", f3, ERROR_STAYS),
+    ("step-squares-summable", neuron, history("gradient_norm", lambda values: 2 * values, slice(None))),
+    ("steps-vanish", neuron, step_size_times(600)),
+    ("step-length", neuron, step_size_times(1 + 1e-9)),
+    ("penalty-within-error", neuron, history("data_error", lambda value: value + 1e-12)),
+    ("penalty-within-error", neuron, step_size_times(30)),
+    (
+        "update-squares-summable",
+        network,
+        formula(network_bounds, "gradients.squared().total()", "gradients.squared()[:1]"),
+    ),
+    ("gradient-squares-summable", f3, history("gradient_norm", lambda values: 8 * values, slice(None))),
+    ("epoch-move-bound", network, history("path", lambda weights: weights + 0.2)),
+    ("epoch-move-bound", f3, step_size_times(20)),
+    ("gradient-norm-change", network, history("gradient_norm", lambda value: value * 1.5)),
+    ("within-epoch-gradient-change", network, formula(network_bounds, "hessians.total()", "hessians[:1]")),
+    ("within-epoch-gradient-vanishes", network, history("gradient_norm", lambda value: np.inf)),
+    ("vanishing-sequence-premises", network, GRADIENT_JUMPS),
+    ("limit-point-premises", network, history("path", lambda weights: weights + 0.2)),
+    ("limit-point-premises", neuron, step_size_times(600)),
+]
+
+
+@pytest.mark.parametrize(("name", "make", "plant"), FAULTS, ids=[name for name, _, _ in FAULTS])
+def test_a_planted_fault_fires(name, make, plant, monkeypatch):
+    claim, run = named(name), make()
+    assert claim.finding(Evidence(run)).verdict in ("holds", "inconclusive")
+    finding = claim.finding(Evidence(plant(run, monkeypatch)))
+    assert finding.verdict == ("unmet" if name.endswith("-premises") else "violated")
+    assert None not in (finding.step, finding.lhs, finding.rhs)
+
+
+def test_every_lemma_of_each_paper_has_a_planted_fault():
+    planted = {(name, make is neuron) for name, make, _ in FAULTS}
+    lemmas = [claim for claim in claims(lemmas=True) if claim.role is Role.LEMMA]
+    stated = {(c.name, batch) for c in lemmas for batch in (True, False) if (c.batch if batch else c.online)}
+    assert planted == stated
