@@ -16,17 +16,19 @@ from .problems.penalties import L2 as L2
 from .problems.problem import Problem as Problem
 from .proofs.certificate import Certificate as Certificate
 from .proofs.proving import prove as prove
+from .proofs.rechecking import verify as verify
 from .symbolic.derivatives import check_derivative as check_derivative
 from .training.many import Runs as Runs
 from .training.many import train_many as train_many
 from .training.methods import Batch as Batch
 from .training.methods import Online as Online
 from .training.observe import observe as observe
+from .training.recorder import Recorder as Recorder
 from .training.run import Run as Run
 from .training.storage import load as load
 from .training.train import train as train
 from .verifier.verification import Verification as Verification
-from .verifier.verification import verify as verify
+
 from .claims.check import check as check
 from .claims.report import Report as Report
 

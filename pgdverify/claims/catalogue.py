@@ -27,7 +27,7 @@ THEOREMS = {
 
 def claims(lemmas: bool = False) -> tuple[Claim, ...]:
     if not lemmas:
-        return (*HYPOTHESES, GRADIENT_CORRECT, *CONCLUSIONS)
+        return (*HYPOTHESES, GRADIENT_CORRECT, UPDATE_RULE, *CONCLUSIONS)
     from pgdverify.claims.lemmas.catalogue import LEMMAS
 
     return claims() + LEMMAS

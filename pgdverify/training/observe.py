@@ -37,6 +37,8 @@ def observe(
     path, kept = _read_path(problem, weights)
     if precision is not None:
         kept = Precision(_roundoff(precision), kept.resolution)
+    if np.isfinite(path[0]).all():
+        kept = kept.coarser(Precision(problem.precision_at(path[0])))
     notes: tuple[str, ...] = ()
     if reduction == "mean":
         assert isinstance(problem, Problem)
@@ -90,9 +92,9 @@ def _read_path(problem: ErrorFunction, weights: Any) -> tuple[Floats, Precision]
     except InputError as error:
         raise InputError(f"{error}; for parameters held in layers, use Recorder") from None
     size, shape = problem.size, path.shape
-    if path.ndim == 1 and (size == 1 or len(path) == size):
-        path = path.reshape(-1, size)
-    elif path.ndim == 3 and shape[1:] in ((size, 1), (1, size)):
+    if (path.ndim == 1 and (size == 1 or len(path) == size)) or (
+        path.ndim == 3 and shape[1:] in ((size, 1), (1, size))
+    ):
         path = path.reshape(-1, size)
     if path.ndim != 2 or path.shape[1] != size or not len(path):
         hint = ": transpose it" if path.ndim == 2 and len(path) == size else ""

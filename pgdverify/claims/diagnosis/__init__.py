@@ -1,0 +1,1 @@
+"""Comparing an observed path with its declared rule, and finding the rule that it follows instead."""

@@ -1,0 +1,81 @@
+"""The likely cause of a violated update rule. A cause is named only if its rule reproduces the path."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from pgdverify.claims.diagnosis.candidates import uniform_causes
+from pgdverify.claims.diagnosis.comparison import PathComparison
+from pgdverify.claims.diagnosis.coordinates import concentration, coordinate_causes
+from pgdverify.claims.diagnosis.fitting import ROUNDING_SCORE, Cause, Fitter
+from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault
+from pgdverify.claims.diagnosis.wording import number
+from pgdverify.constants.trace import norms
+from pgdverify.data.names import counted
+
+# A simpler cause is preferred unless it leaves this many times the best one's miss, and more than rounding does.
+RIVAL_RATIO = 4
+# With fewer weights, too many directions lie along the gradient for a free step size to tell anything.
+FEWEST_WEIGHTS_FOR_A_FREE_RATE = 3
+
+
+def diagnose(comparison: PathComparison, failure: int) -> str:
+    """One or two sentences. `failure` is the first step that breaks the declared rule."""
+    if fault := recording_fault(comparison):
+        return f"Likely cause: {fault}."
+    fitter = Fitter(comparison, failure)
+    for rivals in _rivals(fitter):
+        if sentences := _confirmed(fitter, rivals):
+            return sentences
+        if fitter.exhausted:
+            break
+    if fault := hidden_single_precision(comparison) or (fitter.declared.online and concentration(fitter)):
+        return f"Likely cause: {fault}."
+    searched = "The search for a cause was cut short on so large a problem" if fitter.exhausted else ""
+    return (
+        f"{searched or 'No known cause fits'}. Check the order of the weights and of the samples, the data "
+        "and the model; for another optimiser, use method=None."
+    )
+
+
+def _rivals(fitter: Fitter) -> Iterator[list[Cause]]:
+    """Causes that the path does not tell apart, the likeliest group first."""
+    causes = uniform_causes(fitter)
+    best = min((cause.score for cause in causes), default=0.0)
+    causes = [cause for cause in causes if cause.score <= max(RIVAL_RATIO * best, ROUNDING_SCORE)]
+    for complexity in sorted({cause.complexity for cause in causes}):
+        yield sorted((cause for cause in causes if cause.complexity == complexity), key=lambda c: c.score)
+    if cause := _other_schedule(fitter):
+        yield [cause]
+    yield from ([cause] for cause in coordinate_causes(fitter))
+
+
+def _confirmed(fitter: Fitter, rivals: list[Cause]) -> str | None:
+    comparison, tested = fitter.comparison, {}
+    for cause in rivals:
+        steps = fitter.test_steps(cause.rule)
+        if cause.text not in tested and comparison.agreement(cause.rule, steps).failure is None:
+            tested[cause.text] = len(steps)
+    if not tested:
+        return None
+    count = min(tested.values())
+    reach = "every step" if count == comparison.steps else f"the {counted(count, 'step')} tried"
+    verdict = "That fits" if len(tested) == 1 else "Each fits"
+    return f"Likely cause: {'; or else '.join(sorted(tested))}. {verdict} {reach} to within rounding."
+
+
+def _other_schedule(fitter: Fitter) -> Cause | None:
+    comparison, rule = fitter.comparison, replace(fitter.declared, free_rate=True)
+    if fitter.problem.size < FEWEST_WEIGHTS_FOR_A_FREE_RATE or (score := fitter.passing_score(rule)) is None:
+        return None
+    # The step size of a step that barely moves is lost in rounding.
+    shown = norms(fitter.in_allowances(comparison.moves(fitter.steps))) > 1000
+    later = fitter.steps[shown & (fitter.steps > fitter.failure)]
+    steps = np.append(fitter.failure, later[-1:])
+    fitted, declared = comparison.fitted_step_sizes(rule, steps)[0], rule.step_sizes(fitter.problem, steps)
+    values = [
+        f"{number(size, due)} at step {step} (declared {due:.4g})"
+        for step, size, due in zip(steps, fitted, declared, strict=True)
+    ]
+    return Cause(f"the step size follows another schedule: η is {' and '.join(values)}", rule, score)

@@ -1,0 +1,93 @@
+"""Faults in how a path was recorded, and not in the loop that made it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from pgdverify.claims.diagnosis.comparison import PathComparison
+from pgdverify.claims.diagnosis.fitting import LEAST_IMPROVEMENT, TEST_WORK
+from pgdverify.claims.evidence import Evidence
+from pgdverify.constants.trace import norms
+from pgdverify.data.dataset import Dataset
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Online
+from pgdverify.training.precision import SINGLE
+from pgdverify.training.train import train
+
+ROWS_TRIED = 4
+LONGEST_STRIDE = 1000
+
+
+def recording_fault(comparison: PathComparison) -> str | None:
+    if (comparison.path == comparison.path[0]).all():
+        return "every row is the same, so the loop never updates, or it recorded one array without copying it"
+    if (comparison.path[0] == comparison.path[1]).all() and _follows_from_row_1(comparison):
+        return "the start is recorded twice; record it once, and then after each step"
+    if _has_a_row_per_sample(comparison):
+        samples = comparison.declared.updates(comparison.problem)
+        return (
+            f"the path has one row per sample, but a step of Online is an epoch; pass weights[::{samples}], "
+            "or record once an epoch"
+        )
+    if stride := _stride(comparison):
+        return f"each row is {stride} steps after the one before; record every step"
+    return None
+
+
+def hidden_single_precision(comparison: PathComparison) -> str | None:
+    run = comparison.run
+    if run.precision >= SINGLE.roundoff:
+        return None
+    coarser = PathComparison(Evidence(replace(run, precision=SINGLE.roundoff)))
+    agreement = coarser.agreement(coarser.declared, np.arange(coarser.steps))
+    if agreement.failure is not None:
+        return None
+    return (
+        "the weights are doubles but follow the rule only to float32's accuracy, as when the data, η or λ "
+        'is float32; if that is meant, pass precision="float32"'
+    )
+
+
+def _follows_from_row_1(comparison: PathComparison) -> bool:
+    steps = np.arange(1, min(ROWS_TRIED, comparison.steps))
+    return (
+        bool(steps.size)
+        and comparison.agreement(replace(comparison.declared, shift=-1), steps).failure is None
+    )
+
+
+def _has_a_row_per_sample(comparison: PathComparison) -> bool:
+    problem, method, path = comparison.problem, comparison.run.method, comparison.path
+    samples = comparison.declared.updates(problem)
+    if samples == 1:
+        return False
+    assert isinstance(problem, Problem)
+    assert isinstance(method, Online)
+    steps = np.arange(min(ROWS_TRIED, samples, comparison.steps))
+    penalty = replace(problem.penalty, lam=problem.lam / samples)
+    misses = np.empty(len(steps))
+    for j in steps:
+        sample = Dataset(problem.data.inputs[j : j + 1], problem.data.targets[j : j + 1])
+        end = train(Problem(problem.model, sample, penalty), method, 1, start=path[j]).final
+        misses[j] = np.linalg.norm(end - path[j + 1])
+    clear = LEAST_IMPROVEMENT * misses.sum() < norms(comparison.moves(steps)).sum()
+    return bool(clear and (misses <= comparison.rounding(steps)).all())
+
+
+def _stride(comparison: PathComparison) -> int:
+    """How many declared steps lead from each of the first rows to the next, if that is more than one."""
+    run, path = comparison.run, comparison.path
+    assert run.method is not None
+    rows = min(ROWS_TRIED, comparison.steps)
+    longest = min(LONGEST_STRIDE, TEST_WORK // (rows * comparison.step_cost))
+    if longest < 2:
+        return 0
+    declared = train(run.problem, run.method, longest, start=path[0]).weights
+    distances = np.nan_to_num(norms(declared - path[1]), nan=np.inf)
+    stride = int(distances.argmin())
+    allowances = stride * np.cumsum(comparison.rounding(np.arange(rows)))
+    # Near a limit, every long stride ends at the same weights.
+    if stride < 2 or distances[stride] > min(allowances[0], distances[stride - 1] / LEAST_IMPROVEMENT):
+        return 0
+    ends = train(run.problem, run.method, rows * stride, start=path[0]).weights[stride::stride]
+    return stride if (norms(ends - path[1 : rows + 1]) <= allowances).all() else 0

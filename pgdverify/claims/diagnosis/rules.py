@@ -1,0 +1,100 @@
+"""The declared update rule and its faulty relatives. ext/variants.pyx takes their steps."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.allowance import Steps
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Method, Online
+
+
+class Slip(IntEnum):
+    """A mistake in back-propagation: `Slip` in ext/variants.pyx."""
+
+    NONE = 0
+    NO_HIDDEN_DERIVATIVE = 1
+    NO_OUTPUT_DERIVATIVE = 2
+    OUTPUT_LAYER_FIRST = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """Each update is −rate·η·(data·∇F + 2λw), or a sample's share of it. The defaults are the papers'."""
+
+    online: bool
+    eta: float
+    beta: float
+    lam: float
+    rate: float = 1.0
+    data: float = 1.0
+
+    other_biases: bool = False
+    """The biases are penalised if they were declared free, and the reverse."""
+    decay_without_eta: bool = False
+
+    per_sample: bool = False
+    """The schedule counts samples, not epochs."""
+    shift: int = 0
+    """Where the schedule's count starts."""
+    free_rate: bool = False
+    """Each step has the step size that fits it best."""
+
+    momentum: float = 0.0
+    nesterov: bool = False
+    velocity_has_eta: bool = False
+    """The velocity sums steps, as in scikit-learn, and not gradients, as in PyTorch."""
+    decay_outside: bool = False
+    """The decay does not pass through the velocity."""
+
+    slip: Slip = Slip.NONE
+    feedback: float = 1.0
+    """Multiplies w₀ in the recurrent neuron's recursion (9)."""
+    distortion: Floats | None = None
+    """Three rows, one column a weight: relative errors in ∇F and in the decay, and a constant added to each gradient."""
+    excused: NDArray[np.bool_] | None = None
+    """The weights of which the rule says nothing."""
+
+    @classmethod
+    def declared(cls, problem: ErrorFunction, method: Method) -> "Rule":
+        """A penalty other than λ‖w‖² counts as part of F."""
+        beta = method.beta if isinstance(method, Online) else 0.0
+        return cls(isinstance(method, Online), method.eta, beta, problem.lam or 0.0)
+
+    def updates(self, problem: ErrorFunction) -> int:
+        """How many updates make a step."""
+        return len(problem.data) if self.online and isinstance(problem, Problem) else 1
+
+    def step_sizes(self, problem: ErrorFunction, steps: Steps) -> Floats:
+        """At the first update of each step, without `rate`."""
+        count = steps * float(self.updates(problem) if self.per_sample else 1) + self.shift
+        return self.eta / (1 + self.eta * self.beta * count)
+
+    def terms(self, problem: ErrorFunction) -> Floats:
+        """Three rows for one update: each weight's factor on ∇F, its rate of decay, and its constant."""
+        penalised = problem.penalised
+        if self.other_biases:
+            penalised = penalised ^ bias_mask(problem)
+        terms = np.zeros((3, problem.size))
+        terms[0], terms[1] = self.data, 2 * self.lam * penalised / self.updates(problem)
+        if self.distortion is not None:
+            terms[:2] *= 1 + self.distortion[:2]
+            terms[2] = self.distortion[2]
+        return terms * self.rate
+
+    @property
+    def gain(self) -> float:
+        """By how much the rule magnifies an error in the gradient, compared with the declared rule."""
+        distortion = 0.0 if self.distortion is None else float(np.abs(self.distortion[0]).max())
+        return max(1.0, abs(self.rate * self.data)) * (1 + distortion) / max(1 - abs(self.momentum), 0.01)
+
+
+def bias_mask(problem: ErrorFunction) -> NDArray[np.bool_]:
+    """Of the user's own model, only the weights that the penalty leaves out are known to be biases."""
+    if isinstance(problem, Problem):
+        return problem.model.bias_mask(problem.data.inputs.shape[1])
+    return ~problem.penalised

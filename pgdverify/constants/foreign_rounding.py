@@ -1,0 +1,46 @@
+"""Rounding in another program's gradient that the kernels' own formulas do not have."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify.arguments import Floats
+from pgdverify.problems.activations import Identity, Tanh
+from pgdverify.problems.problem import Problem
+from pgdverify.training.run import Run
+
+# Units of roundoff in g(1 − g) or 1 − g², where g near 1 is itself off by a few.
+LOGISTIC_ROUNDINGS = 2
+TANH_ROUNDINGS = 8
+
+
+def derivative_rounding(run: Run, entries: NDArray[np.intp]) -> Floats:
+    """A bound on the error in ∇F when g′ is computed from the rounded g, as automatic differentiation does.
+
+    That error in g′ is absolute, so it outlasts saturation. A sample's gradient has it times the residual,
+    and times the hidden outputs or ‖w‖‖ξ‖; the Cauchy–Schwarz inequality sums these over the samples.
+    """
+    problem = run.problem
+    if not run.observed or not isinstance(problem, Problem):
+        return np.zeros(len(entries))
+    network, activations = problem.network, (problem.model.activation, problem.model.output_activation)
+    roundings = sum(
+        TANH_ROUNDINGS if isinstance(g, Tanh) else LOGISTIC_ROUNDINGS * g.slope
+        for g in activations
+        if not isinstance(g, Identity)
+    )
+    steepest = max(g.derivative(0.0) for g in activations)
+    with np.errstate(over="ignore", invalid="ignore"):
+        reach = np.linalg.norm(network.inputs) * (1 + steepest * run.weight_norm[entries])
+        reach += math.sqrt(network.samples * (network.hidden + 1))
+        bound: Floats = roundings * run.precision * np.sqrt(2 * run.data_error[entries]) * reach
+    return bound
+
+
+def implied_step_size(run: Run) -> float:
+    """For a path with no method: the η of its first step, which turns an error in ∇E into one in the weights."""
+    if run.path is None or not run.steps or not run.gradient_norm[0] > 0:
+        return 0.0
+    step_size = math.dist(run.path[0], run.path[1]) / float(run.gradient_norm[0])
+    return step_size if math.isfinite(step_size) else 0.0

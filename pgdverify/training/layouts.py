@@ -1,0 +1,174 @@
+"""Which of a loop's arrays holds which of a network's weights."""
+
+import itertools
+import math
+import re
+from collections.abc import Callable, Mapping
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pgdverify.arguments import Floats
+from pgdverify.errors import InputError
+from pgdverify.problems.models import FeedForward
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Method, Online
+from pgdverify.training.train import train
+
+Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
+Indices: TypeAlias = NDArray[np.intp]
+
+STEPS_TRIED = 4
+# How much better the first steps must fit one reading than the next, and than the one that custom suggests.
+CLEARLY_BETTER = 10
+AGAINST_CUSTOM = 1000
+_BIAS_NAME = re.compile(r"bias|intercept|(^|[._])[bc][._]?(\d*|h|o|in|out|hidden|output)$", re.IGNORECASE)
+_FEEDBACK_NAME = re.compile(r"_hh|feedback|recurrent", re.IGNORECASE)
+
+
+class Layout(NamedTuple):
+    arrays: dict[str, str]
+    """The name of the array in each role."""
+    columns: Indices
+    """Where each of the problem's weights is, in the arrays laid end to end."""
+
+
+def possible_layouts(problem: Problem, shapes: Shapes, stated: Mapping[str, str]) -> list[Layout]:
+    """The readings that the shapes and the stated roles allow, each once."""
+    templates = _templates(problem)
+    roles = dict.fromkeys(role for template in templates for role in template)
+    for role, name in stated.items():
+        if role not in roles:
+            raise InputError(f"layout has the role {role!r}; this model's roles are {', '.join(roles)}")
+        if name not in shapes:
+            raise InputError(f"layout names the array {name!r}; the parameters are {_listed(shapes)}")
+    found: dict[bytes, Layout] = {}
+    for template in templates:
+        for order in itertools.permutations(template) if len(template) == len(shapes) else ():
+            arrays = dict(zip(order, shapes, strict=True))
+            fits = all(template[role].squeeze().shape == _squeezed(shapes[arrays[role]]) for role in order)
+            if fits and stated.items() <= arrays.items():
+                columns = np.argsort(np.concatenate([template[role].ravel() for role in order]))
+                found.setdefault(columns.tobytes(), Layout(arrays, columns))
+    if not found:
+        raise InputError(_mismatch(problem, shapes, templates[0], stated))
+    return list(found.values())
+
+
+def chosen_layout(
+    problem: Problem, method: Method | None, layouts: list[Layout], shapes: Shapes, rows: Floats, torch: bool
+) -> Layout:
+    """The reading that names and custom suggest, unless the first of `rows` clearly show another."""
+    if len(layouts) == 1:
+        return layouts[0]
+    customary = list(range(len(layouts)))
+    for custom in _customs(shapes, torch):
+        customary = [index for index in customary if custom(layouts[index].arrays)] or customary
+    misfits = [_misfit(problem, method, rows[: STEPS_TRIED + 1, layout.columns]) for layout in layouts]
+    customary.sort(key=misfits.__getitem__)
+    best = int(np.argmin(misfits))
+    if AGAINST_CUSTOM * misfits[best] < misfits[customary[0]]:
+        return layouts[best]
+    if len(customary) == 1 or CLEARLY_BETTER * misfits[customary[0]] < misfits[customary[1]]:
+        return layouts[customary[0]]
+    first, second = (layouts[index].arrays for index in customary[:2])
+    raise InputError(
+        f"the parameters {_listed(shapes)} can be read in {len(customary)} ways, and the recorded steps do not "
+        f"show which; give layout={first} or layout={second}, to Recorder or to its run(). "
+        '"hidden" has a row for each hidden unit, and "hidden_transposed" a column'
+    )
+
+
+def _templates(problem: Problem) -> list[dict[str, Indices]]:
+    """The ways to hold the weights, the usual first. An array may take in its bias as one more column."""
+    model, indices = problem.model, np.arange(problem.size)
+
+    def layer(role: str, bias_role: str, places: Indices) -> list[dict[str, Indices]]:
+        apart = [{role: places[..., :-1], bias_role: places[..., -1]}] if model.bias else []
+        return [*apart, {role: places}]
+
+    if isinstance(model, FeedForward):
+        outer = model.hidden + model.bias
+        hidden = layer("hidden", "hidden_bias", indices[outer:].reshape(model.hidden, -1))
+        hidden += [{f"{k}_transposed" if k == "hidden" else k: v.T for k, v in way.items()} for way in hidden]
+        ways = [
+            first | second for first in hidden for second in layer("output", "output_bias", indices[:outer])
+        ]
+        return [*ways, {"weights": indices}]
+    ways = [{"feedback": indices[:1], **way} for way in layer("inputs", "bias", indices[1:])]
+    return ways + layer("weights", "bias", indices)
+
+
+def _customs(shapes: Shapes, torch: bool) -> list[Callable[[dict[str, str]], bool]]:
+    """What people usually do, the most telling first."""
+    order = list(shapes)
+
+    def names_agree(arrays: dict[str, str]) -> bool:
+        return all("bias" in role for role, name in arrays.items() if _BIAS_NAME.search(name)) and all(
+            role == "feedback"
+            for role, name in arrays.items()
+            if "bias" not in role and _FEEDBACK_NAME.search(name)
+        )
+
+    def biases_are_flat(arrays: dict[str, str]) -> bool:
+        return all(len(shapes[name]) <= 1 for role, name in arrays.items() if "bias" in role)
+
+    def layers_are_together(arrays: dict[str, str]) -> bool:
+        parents = {(role.split("_")[0], name.rpartition(".")[0]) for role, name in arrays.items()}
+        return len(parents) == len({parent for _, parent in parents}) == 2
+
+    def layers_are_in_order(arrays: dict[str, str]) -> bool:
+        places = {role.removesuffix("_transposed"): order.index(name) for role, name in arrays.items()}
+        pairs = [("hidden", "output"), ("hidden", "hidden_bias"), ("output", "output_bias")]
+        return all(places[a] < places[b] for a, b in pairs if a in places and b in places)
+
+    def layers_face_one_way(arrays: dict[str, str]) -> bool:
+        shape = shapes[arrays["output"]] if "output" in arrays else ()
+        return len(shape) == 2 and ("hidden_transposed" in arrays) == (shape[0] > 1 and not torch)
+
+    return [names_agree, biases_are_flat, layers_are_together, layers_are_in_order, layers_face_one_way]
+
+
+def _misfit(problem: Problem, method: Method | None, path: Floats) -> float:
+    """The share of the moves that is no blend of the gradient, the weights and the declared epoch."""
+    starts, moves = np.ascontiguousarray(path[:-1]), np.diff(path, axis=0).ravel()
+    if not (moves.any() and np.isfinite(path).all()):
+        return math.inf
+    gradients = np.empty_like(starts)
+    problem.measure(starts, gradients)
+    parts = [gradients, starts]
+    if isinstance(method, Online):
+        step_sizes = method.step_sizes(np.arange(len(starts)))
+        ends = [train(problem, Online(eta), 1, w).final for eta, w in zip(step_sizes, starts, strict=True)]
+        parts = [ends - starts, *(part * step_sizes[:, None] for part in parts)]
+    blend = np.stack([part.ravel() for part in parts], axis=1)
+    if not np.isfinite(blend).all() or len(moves) <= len(parts):
+        return math.inf
+    with np.errstate(over="ignore", invalid="ignore"):
+        share = np.linalg.norm(moves - blend @ np.linalg.lstsq(blend, moves)[0]) / np.linalg.norm(moves)
+    # Readings that both fit to rounding are equally good.
+    return max(float(share), 1e-12) if np.isfinite(share) else math.inf
+
+
+def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(length for length in shape if length != 1)
+
+
+def _listed(shapes: Shapes) -> str:
+    return ", ".join(f"{name!r} {shape}" if name else f"of shape {shape}" for name, shape in shapes.items())
+
+
+def _mismatch(problem: Problem, shapes: Shapes, usual: dict[str, Indices], stated: Mapping[str, str]) -> str:
+    if sum("bias_hh" in name or "bias_ih" in name for name in shapes) == 2:
+        return (
+            "nn.RNN has two biases, and the recurrent neuron has one; set bias_hh_l0 to 0 and freeze it with "
+            "requires_grad_(False), then record the module"
+        )
+    count = sum(math.prod(shape) for shape in shapes.values())
+    wanted = ", ".join(f"{role} {places.shape}" for role, places in usual.items())
+    return (
+        f"the parameters {_listed(shapes)} hold {count} numbers and do not fit the {problem.describe()}"
+        f"{' in the layout given' if stated else ''}, which has {problem.size}: {wanted}; "
+        "check hidden and bias, or record one vector in the order of its weights"
+    )

@@ -1,0 +1,98 @@
+"""Collecting the weights of the user's own training loop."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pgdverify.arguments import Floats, require_memory
+from pgdverify.errors import InputError
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.problem import Problem
+from pgdverify.training.layouts import chosen_layout, possible_layouts
+from pgdverify.training.methods import Method
+from pgdverify.training.observe import observe, require_declaration
+from pgdverify.training.parameters import is_torch_module, named_arrays
+from pgdverify.training.precision import DOUBLE, as_doubles, shown_precision
+from pgdverify.training.run import Run
+
+# The rows, their stack, its rearrangement and the run's own copy.
+COPIES = 4
+
+
+class Recorder:
+    """Make one before the loop with the starting parameters, and call `record` after each step or epoch.
+
+    Parameters are a PyTorch module or its parameters, a JAX pytree, NumPy arrays in lists or dicts, or one
+    vector. `layout` maps roles to the arrays' names, where shapes and steps leave a doubt. Without
+    `parameters`, the first `record` is the start. `method`, `reduction` and `precision` are those of `observe`.
+    """
+
+    def __init__(
+        self,
+        problem: ErrorFunction,
+        method: Method | None,
+        parameters: Any = None,
+        *,
+        reduction: str = "sum",
+        layout: Mapping[str, str | int] | None = None,
+        precision: float | str | None = None,
+    ) -> None:
+        require_declaration(problem, method, reduction)
+        self.problem, self.method, self.reduction = problem, method, reduction
+        self._layout, self._precision = _stated(layout), precision
+        if layout and not isinstance(problem, Problem):
+            raise InputError("layout is for the papers' networks; an Objective orders its own parameters")
+        self._rows: list[Floats] = []
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._kept, self._torch = DOUBLE, False
+        if parameters is not None:
+            self.record(parameters)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def record(self, parameters: Any) -> None:
+        """Copy the parameters as they are now."""
+        problem = self.problem
+        own_order = getattr(problem, "flatten", None)
+        named = named_arrays(parameters) if own_order is None else {"": own_order(parameters)}
+        arrays = {name: as_doubles(f"parameter {name!r}", array) for name, array in named.items()}
+        shapes = {name: array.shape for name, (array, _) in arrays.items()}
+        if not self._rows:
+            if isinstance(problem, Problem):
+                possible_layouts(problem, shapes, self._layout)
+            self._shapes, self._torch = shapes, is_torch_module(parameters)
+        elif shapes != self._shapes:
+            raise InputError(
+                f"parameters has the arrays {shapes}, after {self._shapes}; record the same each time"
+            )
+        require_memory("the recorded path", COPIES * (len(self) + 1) * problem.size, "record fewer steps")
+        # By name, since JAX sorts a dict's keys when it first maps over it.
+        self._rows.append(np.concatenate([arrays[name][0].ravel() for name in self._shapes]))
+        self._kept = max(self._kept, *(precision for _, precision in arrays.values()))
+
+    def run(self, layout: Mapping[str, str | int] | None = None) -> Run:
+        """The observed run so far, for `check`."""
+        if not self._rows:
+            raise InputError("nothing is recorded; call record(parameters) at the start and after each step")
+        problem, path = self.problem, np.array(self._rows)
+        notes: tuple[str, ...] = ()
+        if isinstance(problem, Problem):
+            layouts = possible_layouts(problem, self._shapes, _stated(layout) or self._layout)
+            chosen = chosen_layout(problem, self.method, layouts, self._shapes, path, self._torch)
+            path = path[:, chosen.columns]
+            if len(layouts) > 1:
+                notes = (f"The recorded parameters were read as layout={chosen.arrays}.",)
+        precision = self._precision
+        if precision is None:
+            precision = self._kept.coarser(shown_precision(path)).roundoff
+        run = observe(problem, self.method, path, reduction=self.reduction, precision=precision)
+        return replace(run, notes=notes + run.notes)
+
+
+def _stated(layout: Mapping[str, str | int] | None) -> dict[str, str]:
+    if layout is not None and not isinstance(layout, Mapping):
+        raise InputError(f'layout is {layout!r}; map roles to the arrays\' names, as in {{"hidden": "V"}}')
+    return {role: str(name) for role, name in (layout or {}).items()}
