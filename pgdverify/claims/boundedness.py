@@ -65,10 +65,13 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
     if not evidence.entries:
         return Outcome(Verdict.INCONCLUSIVE, evidence.limit.reason)
     bound = problem.weight_bound(run.error[0])
-    if bound is None:
-        cause = "λ is 0" if problem.lam == 0 else "No bound follows from this penalty"
-        return Outcome(Verdict.NOT_APPLICABLE, f"{cause}, so nothing holds the weights in.")
-    if (run.data_error < 0).any():
+    if problem.lam == 0:
+        return Outcome(Verdict.NOT_APPLICABLE, "λ is 0, so nothing holds the weights in.")
+    if bound is None and problem.lam is None:
+        return Outcome(
+            Verdict.NOT_APPLICABLE, "No bound on the weights is known to follow from this penalty."
+        )
+    if bound is None or (run.data_error < 0).any():
         return Outcome(Verdict.NOT_APPLICABLE, "The bound needs a data error that is never negative.")
     name = "‖w‖" if problem.penalised.all() else "The norm of the penalised weights"
     norms = evidence.trace.penalised_norm
@@ -100,7 +103,21 @@ BOUNDED_WEIGHTS = Claim(
     online=Statement("(A2)", "the output weights w₀ stay bounded", r"\sup_k\, \|w_0^k\| < \infty"),
 )
 
-WEIGHT_BOUND = Claim(
+
+class _WeightBound(Claim):
+    """With a penalty other than L2 there is no λ, and the same argument gives that penalty's own bound."""
+
+    def statement(self, run: Run) -> Statement | None:
+        statement = super().statement(run)
+        if statement is None or run.problem.lam is not None:
+            return statement
+        return statement._replace(
+            text="‖w‖ is no larger than where the penalty P is at most E(w⁰)",
+            formula=r"\|w^m\| \leq \sup\,\{\|w\| : P(w) \leq E(w^0)\}",
+        )
+
+
+WEIGHT_BOUND = _WeightBound(
     "weight-bound",
     Role.CONCLUSION,
     judge_weight_bound,

@@ -19,7 +19,7 @@ from pgdverify.training.run import Run
 
 # A coordinate counts as tested once an error of this share of it would have shown.
 TESTED = 0.05
-# A run may keep to weights where a fault is hidden, such as 0 or 1, so one point lies this far beside the start.
+# A run may keep to weights that hide a fault, such as 0 or 1, so one point lies this far beside the start.
 ASIDE = 2.0**-3
 
 
@@ -54,7 +54,7 @@ def judge_gradient_correct(evidence: Evidence) -> Outcome:
     if untested.size:
         return Outcome(
             Verdict.INCONCLUSIVE,
-            f"No fault shows, but noise or roughness in the value hides {counted(untested.size, 'coordinate')}, "
+            f"No fault is certain, but noise or roughness hides {counted(untested.size, 'coordinate')}, "
             f"such as {objective.label(untested[0])}. Higher precision or rescaled weights would decide.",
         )
     explanation = f"The value changes as the gradient says at {counted(len(points), 'point')}"

@@ -87,7 +87,7 @@ class Hessian:
 
     @cached_property
     def _exact(self) -> bool:
-        """A custom backward pass may have no derivative, or silently a wrong one, so differences must agree."""
+        """A custom backward pass may silently have a wrong derivative, so differences must agree."""
         if self._function.differentiate is None:
             return False
         direction = self._directions[0]
@@ -107,7 +107,7 @@ class Hessian:
             return np.array([self._function.exact_product(point, self._directions[0]) for point in points])
 
         try:
-            return length(measure_noise(probe, self._weights, [slice(None)])[0])
+            return length(measure_noise(probe, self._weights))
         except CallError:
             return math.inf
 
@@ -117,7 +117,7 @@ class Hessian:
 
     @cached_property
     def _step(self) -> float:
-        """The longest step before truncation shows above noise. Coming from below, it skips no sharp feature."""
+        """The longest step before truncation shows above noise. Rising to it skips no sharp feature."""
         direction, chosen = self._directions[0], STEPS[0]
         previous = self._difference(direction, chosen)
         for step in STEPS[1:]:

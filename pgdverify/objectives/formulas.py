@@ -37,7 +37,7 @@ def variable_names(variables: Any) -> list[str]:
 
 
 def read_formula(name: str, formula: Any, reserved: Sequence[str] = ()) -> Expr:
-    """The formula with a real symbol for each name. A name in `reserved` is a symbol even if it is e or pi."""
+    """The formula with a real symbol for each name. One in `reserved` is a symbol even if it is e or pi."""
     if isinstance(formula, str):
         return parse_formula(formula, name, map(symbol, reserved))
     if not isinstance(formula, sympy.Expr) or formula.is_Matrix:

@@ -5,6 +5,7 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
@@ -24,6 +25,7 @@ class JaxParameters(Parameters):
                 raise InputError(f"the parameter {name} is {leaf!r:.40}; give floating-point arrays only")
         self._x64 = jax.enable_x64.value
         self._types = [jnp.result_type(leaf) for leaf in leaves]
+        self._native: list[Function] = []
         super().__init__(names, leaves)
 
     def arrays(self, parameters: Any) -> list[Any]:
@@ -41,7 +43,10 @@ class JaxParameters(Parameters):
     def function(self, name: str, code: Any, arguments: tuple[Any, ...] = ()) -> Function:
         if not callable(code):
             raise InputError(f"{name} is {code!r:.40}; give a function of the parameters")
-        return self.most_precise(lambda double: self._function(name, code, arguments, double))
+        # JAX converts a NumPy array once for as long as any trace holds it, whatever the precision asked for
+        # later. So a trace in the user's mode is made first and kept, or their code would meet our doubles.
+        self._native.append(native := self._function(name, code, arguments, double=False))
+        return self.most_precise(native, self._function(name, code, arguments, double=True))
 
     def _tree(self, parts: list[Any], double: bool) -> Any:
         pairs = zip(parts, self._types, strict=True)
@@ -50,12 +55,18 @@ class JaxParameters(Parameters):
         )
 
     def _function(self, name: str, code: Callable[..., Any], arguments: Any, double: bool) -> Function:
-        def widen(leaf: Any) -> Any:
-            floating = hasattr(leaf, "dtype") and jnp.issubdtype(leaf.dtype, jnp.floating)
-            return jnp.asarray(leaf, "float64") if floating and double else leaf
+        def private(leaf: Any) -> Any:
+            if not isinstance(leaf, np.ndarray | jax.Array):
+                return leaf
+            if double and jnp.issubdtype(leaf.dtype, jnp.floating):
+                return jnp.asarray(np.array(leaf, np.float64))
+            return jnp.asarray(leaf.copy())
+
+        with jax.enable_x64(double or self._x64):
+            arguments = jax.tree.map(private, arguments)
 
         def value(weights: Any) -> Any:
-            return code(self._tree(self.split(weights), double), *jax.tree.map(widen, arguments))
+            return code(self._tree(self.split(weights), double), *arguments)
 
         def product(weights: Any, direction: Any) -> Any:
             return jax.grad(lambda at: jax.grad(value)(at) @ direction)(weights)

@@ -54,7 +54,7 @@ class LevelSets:
         return [(_floors(part, {w: _CELLS}), count * self._copies) for part, count in counts.items()]
 
     def _separable_square(self, level: float) -> Any:
-        """With each term p less its least value, Σp ≤ budget. So Σw² ≤ κ·budget + Σ max (w² − κp) for any κ ≥ 0."""
+        """With each term p less its least, Σp ≤ budget, so Σw² ≤ κ·budget + Σ max (w² − κp) if κ ≥ 0."""
         assert self._parts is not None
         least = [count * floors.min() for floors, count in self._parts]
         budget = level - sum(least) + SLACK * (abs(level) + sum(map(abs, least)))

@@ -1,13 +1,13 @@
-"""The rounding noise of a function that can only be called, measured in the manner of Moré and Wild's ECnoise.
+"""The rounding noise of a black-box function, measured in the manner of Moré and Wild's ECnoise.
 
 The function is sampled along a short line, and what a polynomial does not fit is noise, curvature or a kink.
 Only noise keeps its size when the line is shortened, so lines are shortened until two of them agree.
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import TypeAlias
 
 import numpy as np
@@ -29,9 +29,9 @@ SPANS = 2.0 ** -np.arange(7, 50, 5)
 PLATEAU = 6
 # A misfit above this share of the values is a feature of the function that the line is too long to follow.
 LOUDEST = 0.01
-# The bound, in standard deviations. Each is estimated twice, with 7 degrees of freedom, and the larger is kept.
+# The bound, in standard deviations: the larger of two estimates with 7 degrees of freedom each.
 DEVIATIONS = 8
-# Within this distance of a measurement, relative to the weights, it serves again if the value is much the same.
+# A measurement serves again within this distance, relative to the weights, if the value is much the same.
 REACH = 2.0**-4
 
 
@@ -61,15 +61,22 @@ class NoiseMeter:
 
 
 def noise_at(function: Function, weights: Floats) -> Noise:
-    value, gradient = measure_noise(function.probe, weights, [slice(1), slice(1, None)])
-    return Noise(value.item(), gradient)
+    samples = cache(lambda level: function.probe(line(weights, SPANS[level])))
 
+    def foreseen(level: int) -> float:
+        """The roughness that the gradient shows too, as with ripples or many kinks, is the function's own."""
+        slopes = samples(level)[:, 1:] @ (scales(weights) * generic_direction(len(weights)))
+        return float(SPANS[level] * _deviation(slopes))
 
-def measure_noise(probe: Probe, weights: Floats, parts: list[slice]) -> list[Floats]:
-    """For each part of the columns that `probe` returns, a bound on each column's noise; ∞ if unknown."""
-    samples = cache(lambda level: probe(line(weights, SPANS[level])))
     with np.errstate(all="ignore"):
-        return [_bound(samples, part) for part in parts]
+        value = _bound(lambda level: samples(level)[:, :1], foreseen)
+        return Noise(value.item(), _bound(lambda level: samples(level)[:, 1:]))
+
+
+def measure_noise(probe: Probe, weights: Floats) -> Floats:
+    """A bound on the noise in each column that `probe` returns."""
+    with np.errstate(all="ignore"):
+        return _bound(cache(lambda level: probe(line(weights, SPANS[level]))))
 
 
 def gradient_roundoff(function: Function, weights: Floats) -> float:
@@ -83,30 +90,31 @@ def line(weights: Floats, span: float) -> Floats:
     return points
 
 
+@lru_cache(maxsize=4)
 def generic_direction(size: int, seed: int = 0) -> Floats:
     """Every coordinate is between ½ and 1 in size."""
     generator = np.random.default_rng(seed)
     direction: Floats = generator.uniform(0.5, 1, size) * generator.choice([-1.0, 1.0], size)
+    direction.flags.writeable = False
     return direction
 
 
-def _bound(samples: Callable[[int], Floats], part: slice) -> Floats:
-    def finite_lines() -> Iterator[Floats]:
-        first = 1 if _varying(samples(1)[:, part]).any() else 0
-        lines = (samples(level)[:, part] for level in range(first, len(SPANS)))
-        return (values for values in lines if np.isfinite(values).all())
-
-    lines = finite_lines()
-    longer = next(lines, None)
-    if longer is None:
-        return np.full(samples(1)[:, part].shape[1], np.inf)
+def _bound(samples: Callable[[int], Floats], foreseen: Callable[[int], float] = lambda level: 0.0) -> Floats:
+    """From the samples on the line of each level; ∞ if no line is within the function's domain."""
+    first = 1 if _varying(samples(1)).any() else 0
+    levels = (level for level in range(first, len(SPANS)) if np.isfinite(samples(level)).all())
+    if (top := next(levels, None)) is None:
+        return np.full(samples(1).shape[1], np.inf)
+    longer = samples(top)
     roundoff, deviation = _roundoff(longer), _deviation(longer)
-    for shorter in lines:
-        finer = _deviation(shorter)
+    for level in levels:
+        shorter = samples(level)
         # Where values repeat, the line is too short to cross the steps that rounding makes.
         if not _varying(shorter).any():
             break
-        if deviation.max() <= min(PLATEAU * finer.max(), LOUDEST * np.abs(longer).max()):
+        finer = _deviation(shorter)
+        steady = deviation.max() <= min(PLATEAU * finer.max(), LOUDEST * np.abs(longer).max())
+        if steady and PLATEAU * foreseen(level) <= finer.max():
             deviation = np.maximum(deviation, finer)
             break
         longer, deviation = shorter, finer

@@ -30,10 +30,10 @@ WORKING_COPIES = 128
 class Objective(ErrorFunction):
     """E = data_error(w) + penalty(w), for `size` weights in one NumPy vector.
 
-    `gradient` is that of `data_error` alone. `penalty` is None, `L2(lam)`, a formula in `w` that is summed over
-    the weights, a formula in `w[0]`, `w[1]`, …, or a pair of functions (value, gradient). `biases` lists the
-    positions that `L2(lam, biases=False)` leaves out. `curvature_bound` is an a priori C, if one is known: half
-    a bound on the Hessian's eigenvalues, that of `data_error` with an L2 penalty and that of E with any other.
+    `gradient` is that of `data_error` alone. `penalty` is None, `L2(lam)`, a formula in `w` that is summed
+    over the weights, a formula in `w[0]`, `w[1]`, …, or a pair of functions (value, gradient). `biases` lists
+    the positions that `L2(lam, biases=False)` leaves out. `curvature_bound` is an a priori C, if one is
+    known: half a bound on the eigenvalues of the Hessian of `data_error` or, if the penalty is not L2, of E.
     """
 
     _names: Sequence[str] | None = None

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -66,16 +66,14 @@ class Parameters(ABC):
         index = np.unravel_index(position - sum(self.sizes[:array]), self.shapes[array])
         return f"{self.names[array]}{[int(i) for i in index] if index else ''}"
 
-    def most_precise(self, build: Callable[[bool], Function]) -> Function:
-        """`build(True)`, in doubles, unless the user's code fails with them or computes something else."""
-        native = build(False)
+    def most_precise(self, native: Function, double: Function) -> Function:
+        """`double`, unless the user's code fails in doubles or computes something else."""
         value, again = native(self.start)[0], native(self.start)[0]
         if abs(again - value) > REPEATABLE * abs(value):
             raise InputError(
                 f"{native.name} gives {value:.6g} and then {again:.6g} for the same weights; "
                 "switch off dropout and other randomness, as module.eval() does"
             )
-        double = build(True)
         try:
             precise = double(self.start)[0]
         except CallError:

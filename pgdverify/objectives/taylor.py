@@ -21,7 +21,7 @@ Coordinates = NDArray[np.intp]
 MOST_MOVES = 128
 # A move aims to change the value by this many times its noise, within these lengths relative to the weight.
 SIGNAL = 1e7
-SHORTEST, LONGEST = 2.0**-40, 2.0**-6
+SHORTEST, LONGEST = 2.0**-40, 2.0**-4
 ATTEMPTS = 4
 # A mismatch is a fault only at this many times its own uncertainty, on both sides of the point.
 CERTAIN = 4
@@ -81,7 +81,7 @@ class _Tester:
         return TaylorTest(tuple(faults), np.where(np.isnan(accuracy), np.inf, accuracy), silent)
 
     def _screen(self, group: Coordinates) -> tuple[Floats, float, float]:
-        """A move over which the gradient is nearly linear, the mismatch on it, and how much of that is excused."""
+        """A move over which the gradient is nearly linear, the mismatch on it, and its tolerance."""
         move, shrink = _only(group, self.moves), 1.0
         for _ in range(ATTEMPTS):
             move = move * shrink

@@ -68,7 +68,7 @@ class TorchParameters(Parameters):
     def _vetted(self, build: Callable[[bool], Function]) -> Function:
         # A module that draws random numbers is refused, and must leave the user's generator as it was.
         with torch.random.fork_rng(devices=[]):
-            return self.most_precise(build)
+            return self.most_precise(build(False), build(True))
 
     def _function(self, name: str, code: Callable[[Any], Any], double: bool) -> Function:
         module = _private(self._module, double)
@@ -109,7 +109,7 @@ def _isolated() -> Iterator[None]:
 
 
 def _require_own_parameters(code: Callable[[Any], Any], module: Any, trained: list[Any]) -> None:
-    """Code that reaches past the copy, to the user's module, would see constants where the weights should be."""
+    """Code that reaches past the copy, to the user's module, would see constants in place of weights."""
     module.requires_grad_(False)
     outside = code(module).requires_grad
     for parameter in trained:
