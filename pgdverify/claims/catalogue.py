@@ -5,11 +5,13 @@ from pgdverify.claims.claim import Claim, Role
 from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.descent import DESCENT, FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
-from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.claims.supplied_gradient import GRADIENT_CORRECT
+from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.errors import InputError
 
 HYPOTHESES = (BOUNDED_ACTIVATION, BOUNDED_WEIGHTS, STEP_SIZE, ISOLATED_LIMIT)
+# That the run is gradient descent on E at all. No hypothesis of the papers bears on these.
+PREMISES = (GRADIENT_CORRECT, UPDATE_RULE)
 CONCLUSIONS = (FINITE, MONOTONE, DESCENT, WEIGHT_BOUND, ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE)
 
 # Theorem 1 is printed without (24), which its proof needs.
@@ -27,7 +29,7 @@ THEOREMS = {
 
 def claims(lemmas: bool = False) -> tuple[Claim, ...]:
     if not lemmas:
-        return (*HYPOTHESES, GRADIENT_CORRECT, UPDATE_RULE, *CONCLUSIONS)
+        return (*HYPOTHESES, *PREMISES, *CONCLUSIONS)
     from pgdverify.claims.lemmas.catalogue import LEMMAS
 
     return claims() + LEMMAS

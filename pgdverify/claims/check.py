@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from pgdverify.claims.catalogue import HYPOTHESES, claims
+from pgdverify.claims.catalogue import HYPOTHESES, PREMISES, claims
 from pgdverify.claims.claim import Claim
 from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.evidence import Evidence
@@ -24,7 +24,7 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
     tight bound on C or γ, for up to `time_limit` seconds each.
     """
     evidence = Evidence(run)
-    notes = _data_notes(run)
+    notes = _data_notes(run) + run.notes
     settled: Mapping[str, str] = {}
     if prove:
         settled, remarks = _seek_proofs(evidence, time_limit)
@@ -42,10 +42,12 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
 
 
 def _with_lemma_results(report: Report, evidence: Evidence) -> Report:
-    from pgdverify.claims.lemmas.catalogue import identities, lemma_constants
+    from pgdverify.claims.lemmas.catalogue import consequences, identities, lemma_constants
 
+    settled = consequences({f.claim for f in report if f.verdict is Verdict.PROVED})
+    findings = tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in report)
     constants = {**report.constants, **lemma_constants(evidence)}
-    return replace(report, findings=report.findings + identities(evidence.run), constants=constants)
+    return replace(report, findings=findings + identities(evidence.run), constants=constants)
 
 
 def title_of(run: Run) -> str:
@@ -98,6 +100,8 @@ def judge(evidence: Evidence, chosen: Sequence[Claim]) -> tuple[Finding, ...]:
 
 
 def _traced(violation: Finding, unmet: Sequence[Finding]) -> Finding:
+    if violation.claim in (claim.name for claim in PREMISES):
+        return violation
     if violation.claim != WEIGHTS_CONVERGE.name:
         unmet = [hypothesis for hypothesis in unmet if hypothesis.claim != ISOLATED_LIMIT.name]
     causes = [f"{UNMET_HYPOTHESIS} {hypothesis.claim}: {hypothesis.explanation}" for hypothesis in unmet]

@@ -10,7 +10,14 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from pgdverify.errors import InputError
-from pgdverify.kernels.cpu import instruction_sets
+
+try:
+    from pgdverify.kernels.cpu import instruction_sets
+except ModuleNotFoundError as error:
+    raise ImportError(
+        f"pgdverify's kernels are not built in {os.path.dirname(__file__)}. In a checkout, install with "
+        "`pip install -e .`; after a plain `pip install .`, run from another folder."
+    ) from error
 
 instruction_set = os.environ.get("PGDVERIFY_INSTRUCTIONS") or instruction_sets()[0]
 

@@ -100,4 +100,6 @@ class Problem(ErrorFunction):
         return analysis.rounding_errors(self.network, np.ascontiguousarray(states), self.lam)
 
     def batch_constants(self, starts: Floats, moves: Floats) -> Floats:
-        return analysis.batch_constants(self.network, np.ascontiguousarray(starts), np.ascontiguousarray(moves))
+        return analysis.batch_constants(
+            self.network, np.ascontiguousarray(starts), np.ascontiguousarray(moves)
+        )

@@ -20,7 +20,7 @@ def test_every_claim_has_an_assertion():
 
 
 def test_undecided_is_a_skip_with_its_reason():
-    with pytest.raises(SkipTest, match="inconclusive: .*proof"):
+    with pytest.raises(SkipTest, match=r"inconclusive: .*proof"):
         pv.testing.assert_gradient_vanishes(f1())
     with pytest.raises(SkipTest, match="not-applicable: λ is 0"):
         pv.testing.assert_weight_bound(r1(lam=0))
