@@ -1,5 +1,7 @@
 from . import datasets as datasets
 from . import testing as testing
+from .claims.check import check as check
+from .claims.report import Report as Report
 from .data.dataset import Dataset as Dataset
 from .data.scaling import rescale as rescale
 from .data.table import read_table as read_table
@@ -29,12 +31,9 @@ from .training.storage import load as load
 from .training.train import train as train
 from .verifier.verification import Verification as Verification
 
-from .claims.check import check as check
-from .claims.report import Report as Report
-
 __version__: str
+from .objectives.objective import Objective as Objective
 from .sweeps.falsifying import Falsification as Falsification
 from .sweeps.falsifying import falsify as falsify
 from .sweeps.result import Sweep as Sweep
 from .sweeps.sweeping import sweep as sweep
-from .objectives.objective import Objective as Objective
