@@ -40,10 +40,10 @@ cdef inline Squares squares_of(SecantPack* numbers, Py_ssize_t count) noexcept n
 
 
 cdef void visit_sample(
-    const Network* net, SecantPack* w, Py_ssize_t j, Pack hidden_reach, SecantPack* units, SecantPack* gradient,
-    EpochTerms* terms,
+    const Network* net, SecantPack* w, Py_ssize_t j, Pack hidden_reach, SecantPack* units,
+    SecantPack* gradient, EpochTerms* terms,
 ) noexcept nogil:
-    """Note sample j's hidden outputs for (5.7) and (5.8). Unless it is NULL, `gradient` gains the sample's."""
+    """Note sample j's hidden outputs for (5.7) and (5.8), and add its gradient to `gradient` unless NULL."""
     cdef SecantPack signal
     feedforward_forward(net, w, j, units, &signal)
     if gradient != NULL:
@@ -55,8 +55,8 @@ cdef void visit_sample(
 
 
 cdef void measure_epoch(
-    const Network* net, SecantPack* w, Pack eta, double lam, double radius, Py_ssize_t stride, SecantPack* work,
-    EpochTerms* terms,
+    const Network* net, SecantPack* w, Pack eta, double lam, double radius, Py_ssize_t stride,
+    SecantPack* work, EpochTerms* terms,
 ) noexcept nogil:
     """`work` comes in at 0. Every sample is visited after each `stride` updates, and at the epoch's end."""
     cdef SecantPack* gradient = work
@@ -103,7 +103,8 @@ cdef void measure_epoch(
                 gradient[i] = <SecantPack>0.0
             if unit >= 0:
                 hidden_deviation = hidden_deviation + length
-                hidden_planned = hidden_planned + (root(squares_of(sums + first, count).start) + <Pack>UNDERFLOW)
+                length = root(squares_of(sums + first, count).start)
+                hidden_planned = hidden_planned + (length + <Pack>UNDERFLOW)
                 keep_larger(&largest, squares_of(w + first, count - net.free_bias).now)
         hidden_reach = eta * (hidden_planned + hidden_deviation)
         keep_larger(&terms.sample_curvature, share(root(deviation), distance))

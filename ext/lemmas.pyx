@@ -1,4 +1,4 @@
-"""The quantities that the papers' lemmas bound, from the formulas over Secant numbers, a step in each lane."""
+"""What the papers' lemmas bound, from the formulas over Secant numbers, a step in each lane."""
 
 from arithmetic cimport *
 from network cimport *
@@ -79,7 +79,7 @@ def epoch_terms(network, starts, step_sizes, double lam, double radius, Py_ssize
 
 
 def sequence_terms(network, starts, moves, double steepest, double sharpest, results, stop):
-    """The SequenceTerms of the step from each row of `starts` by that of `moves`, into that row of `results`."""
+    """The SequenceTerms of each row of `starts` with that of `moves`, into that row of `results`."""
     cdef Network net = unpack(network, stop)
     cdef Py_ssize_t count = len(starts), columns = sizeof(SequenceTerms) // sizeof(Pack), row = 0
     cdef double* rows = doubles(starts, count * net.size)

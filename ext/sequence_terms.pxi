@@ -24,7 +24,8 @@ cdef void measure_sequence(
     cdef Pack length = root(squares_of(w, net.size).change)
     cdef Pack feedback = magnitude(w.value), feedback_move = magnitude(w.change)
     # The product rule rounds each part of w₀ + Δw₀ apart.
-    cdef Pack gain = mad(feedback + feedback_move, 4 * UNIT_ROUNDOFF, magnitude(w.value + w.change)) * steepest
+    cdef Pack next_feedback = mad(feedback + feedback_move, 4 * UNIT_ROUNDOFF, magnitude(w.value + w.change))
+    cdef Pack gain = next_feedback * steepest
     cdef Pack change = <Pack>0.0, remainder = change, allowed, own, passed_on
     cdef double* x
     cdef double square

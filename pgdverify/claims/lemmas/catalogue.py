@@ -1,8 +1,10 @@
 """Every lemma, in the papers' order, and what the lemmas add to a report besides their findings."""
 
+from collections.abc import Collection
 from functools import cache
 
 from pgdverify.claims.claim import Claim
+from pgdverify.claims.convergence import GRADIENT_VANISHES, ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import decay, limits, one_step, schedule, sensitivity, sums, within_epoch
 from pgdverify.claims.lemmas.judging import ConstantLemma
@@ -42,6 +44,21 @@ _ENTRIES: tuple[Claim | ConstantLemma, ...] = (
 )
 
 LEMMAS = tuple(entry.claim if isinstance(entry, ConstantLemma) else entry for entry in _ENTRIES)
+
+_FOLLOW_FROM = {
+    limits.STEPS_VANISH: (WEIGHTS_CONVERGE,),
+    limits.WITHIN_EPOCH_GRADIENT: (GRADIENT_VANISHES,),
+    limits.LIMIT_POINT_PREMISES: (ISOLATED_LIMIT, GRADIENT_VANISHES, WEIGHTS_CONVERGE),
+}
+
+
+def consequences(proved: Collection[str]) -> dict[str, str]:
+    """The lemmas that follow from the claims with these names, each with the reason."""
+    return {
+        lemma.name: f"It follows from the proof of {', '.join(claim.name for claim in premises)}."
+        for lemma, premises in _FOLLOW_FROM.items()
+        if all(claim.name in proved for claim in premises)
+    }
 
 
 def lemma_constants(evidence: Evidence) -> dict[str, Constant]:

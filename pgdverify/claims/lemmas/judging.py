@@ -48,7 +48,7 @@ def lemma(
     online: Statement | None = None,
     obstacle: Obstacle = needs_model,
 ) -> Claim:
-    """`judge` sees only runs without an obstacle that have a finite step. Overflow gives it ∞ or NaN silently."""
+    """`judge` sees only runs with a finite step and no obstacle. Overflow gives it ∞ or NaN silently."""
 
     def guarded(evidence: Evidence) -> Outcome:
         if reason := obstacle(evidence.run):
@@ -168,7 +168,7 @@ class Estimate(NamedTuple):
     measured: Floats
     """NaN at the steps whose terms overflow."""
     proof_step: Limited | None = None
-    """The inequality from which the proof gets the constant. It is sharper, and its limit seldom overflows."""
+    """The inequality from which the proof gets the constant: sharper, with a limit that seldom overflows."""
     unmet: str = ""
     """Why the run's settings admit no such constant."""
     scope: str = ""
@@ -199,8 +199,8 @@ def judge_estimate(evidence: Evidence, estimate: Estimate) -> Outcome:
     if not bounded:
         return Outcome(
             Verdict.INCONCLUSIVE,
-            f"The a priori bound on {constant.name} overflows, and the run's own largest value could not fail. "
-            "Smaller weights or data would decide.",
+            f"The a priori bound on {constant.name} overflows, and the run's own largest value could not "
+            "fail. Smaller weights or data would decide.",
         )
     sentences = [f"{'In the proof, ' * (part is not constant)}{part.summary()}." for part in bounded]
     if parts[0] is not bounded[0]:

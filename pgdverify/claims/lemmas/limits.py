@@ -7,11 +7,9 @@ import math
 
 import numpy as np
 
-from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.convergence import GRADIENT_VANISHES
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import VISIBLE
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.decay import (
     EPOCH_MOVE,
@@ -21,41 +19,32 @@ from pgdverify.claims.lemmas.decay import (
 )
 from pgdverify.claims.lemmas.judging import compare_within, equality, lemma, needs_method
 from pgdverify.claims.lemmas.sums import GRADIENT_SQUARES
-from pgdverify.constants.allowance import Steps
+from pgdverify.claims.update_rule import UPDATE_RULE
+from pgdverify.constants.allowance import UNDERFLOW, weight_rounding
 from pgdverify.constants.limit import Fate
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
-# Another program's gradient has its own rounding, and may be taken at weights that were rounded when stored.
-GRADIENTS_ROUNDED = 4
-
 
 def judge_step_length(evidence: Evidence) -> Outcome:
-    run, lengths = evidence.run, measured.batch_steps(evidence).lengths
-    assert run.method is not None
-    eta, size = run.method.eta, run.problem.size
-    planned = eta * run.gradient_norm[: len(lengths)]
+    run = evidence.run
+    if run.observed:
+        # That claim knows how another program's steps may be rounded, and it implies this one.
+        return UPDATE_RULE.judge(evidence)
+    lengths = measured.batch_steps(evidence).lengths
+    planned = measured.step_sizes(evidence) * run.gradient_norm[: len(lengths)]
     planned[np.isinf(planned + lengths)] = math.nan
-
-    def rounding(steps: Steps) -> Floats:
-        drift = GRADIENTS_ROUNDED * evidence.allowance.drift(steps)
-        if not run.resolution:
-            return drift
-        hessian = 2 * (abs(evidence.constant.bound) + measured.problem_of(evidence).lam)
-        return drift + eta * hessian * math.sqrt(size) * run.resolution
-
     gaps = np.abs(lengths - planned)
-    ends = np.maximum(run.weight_norm[: len(gaps)], run.weight_norm[1 : len(gaps) + 1])
-    accuracy = DOUBLE_ROUNDOFF * (ends + 2 * (size + 4) * planned)
-    stored = (
-        max(VISIBLE, math.sqrt(run.precision)) * np.maximum(ends, 1) + 8 * math.sqrt(size) * run.resolution
-    )
+    # Training took the very gradient whose norm it recorded, so only the update and the norms are rounded.
+    norm_rounding = 2 * (run.problem.size + 4) * DOUBLE_ROUNDOFF * planned
+    underflow = measured.step_sizes(evidence) * UNDERFLOW
+    accuracy = weight_rounding(run, np.arange(len(gaps))) + norm_rounding + underflow
     return equality(
         evidence,
         lengths,
         planned,
-        compare_within(gaps, np.zeros(len(gaps)), accuracy, rounding, stored),
+        compare_within(gaps, np.zeros(len(gaps)), accuracy),
         "Step {step} is {lhs} long, but η‖∇E‖ is {rhs}.",
         f"Every step is η‖∇E‖ long, to within {np.fmax.reduce(gaps):.2g}, so the two vanish together.",
     )
@@ -109,8 +98,8 @@ def judge_sequence_premises(evidence: Evidence) -> Outcome:
     }
     return _premises(
         premises,
-        "With a_n = ‖∇E‖, (5.21) and (5.23) are its premises, and both hold so far. A finite run does not show "
-        "the limit (5.24): see gradient-vanishes.",
+        "With a_n = ‖∇E‖, (5.21) and (5.23) are its premises, and both hold so far. A finite run does not "
+        "show the limit (5.24): see gradient-vanishes.",
     )
 
 

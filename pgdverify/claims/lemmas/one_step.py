@@ -8,6 +8,7 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.inequality import VISIBLE
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import (
     Estimate,
@@ -72,7 +73,7 @@ def judge_error_change(evidence: Evidence) -> Outcome:
         return total
 
     accuracy = CONSTANT_ACCURACY * size + 2 * DOUBLE_ROUNDOFF * np.abs(error[:-1]) + UNDERFLOW**2
-    gaps, visible = np.abs(change - expansion), np.maximum(visible_error(evidence), 1e-6 * np.abs(change))
+    gaps, visible = np.abs(change - expansion), np.maximum(visible_error(evidence), VISIBLE * np.abs(change))
     mismatch = compare_within(gaps, np.zeros(len(gaps)), accuracy, rounding, visible)
     return equality(
         evidence,
@@ -97,7 +98,8 @@ ERROR_CHANGE_TERMS = lemma(
     batch=Statement(
         "(19)",
         "ΔE = Δw·∇E + λ‖Δw‖² + Σ [g_j′ (δ₁ + δ₂) + δ₃]",
-        r"\Delta E = \Delta w \cdot \nabla E + \lambda \|\Delta w\|^2 + \sum_j [g_j' (\delta_1 + \delta_2) + \delta_3]",
+        r"\Delta E = \Delta w \cdot \nabla E + \lambda \|\Delta w\|^2"
+        r" + \sum_j [g_j' (\delta_1 + \delta_2) + \delta_3]",
     ),
     obstacle=needs_neuron,
 )

@@ -63,7 +63,7 @@ def judge_schedule(evidence: Evidence) -> Outcome:
 
 
 def _spread_change(evidence: Evidence) -> Limited:
-    """The induction from n to n + 1 needs √B_n/η_n to change no faster than the weights, as (5.23) says of ‖∇E‖."""
+    """The induction on n needs √B_n/η_n to change no faster than the weights, as (5.23) says of ‖∇E‖."""
     lengths = measured.epochs(evidence).lengths[:-1]
     moves = evidence.trace.sample_moves
     spread = ratio(np.sqrt(np.where(moves > UNDERFLOW, moves, np.nan)), measured.step_sizes(evidence))
@@ -88,8 +88,8 @@ def judge_condition_persists(evidence: Evidence) -> Outcome:
     outcome = STEP_SIZE.judge(evidence)
     if outcome.verdict is Verdict.UNMET and outcome.step:
         explanation = (
-            f"(5.12) holds, but (5.11) fails at epoch {outcome.step}. So β = {method.beta:g} is not above the "
-            "lemma's β₀, which the paper does not give."
+            f"(5.12) holds, but (5.11) fails at epoch {outcome.step}. So β = {method.beta:g} is not above "
+            "the lemma's β₀, which the paper does not give."
         )
         return outcome._replace(explanation=explanation)
     if outcome.verdict is Verdict.UNMET:

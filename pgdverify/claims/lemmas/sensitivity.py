@@ -1,4 +1,4 @@
-"""Lemma 1 of the recurrent paper on a run: its sum for p^j, put into (7), must give the gradient that trains."""
+"""Lemma 1 of the recurrent paper: its sum for p^j, put into (7), must give the gradient that trains."""
 
 from collections.abc import Sequence
 
@@ -71,8 +71,8 @@ def judge_sensitivity(evidence: Evidence) -> Outcome:
     sides = (gaps[shown], allowance[shown], np.fmin.reduce(allowance - gaps))
     if gaps[shown] > allowance[shown]:
         explanation = (
-            f"At entry {entries[shown]}, on {scope}, (7) with (12) is {gaps[shown]:.3g} away from the gradient "
-            f"that training uses; rounding explains {allowance[shown]:.2g}."
+            f"At entry {entries[shown]}, on {scope}, (7) with (12) is {gaps[shown]:.3g} away from the "
+            f"gradient that training uses; rounding explains {allowance[shown]:.2g}."
         )
         return Outcome(Verdict.VIOLATED, explanation, entries[shown], *sides)
     if not gaps.max() <= BLURRED * max(1.0, *norms(compiled)):
@@ -81,8 +81,8 @@ def judge_sensitivity(evidence: Evidence) -> Outcome:
             "Rounding is amplified too much here to compare. Smaller weights would decide.",
         )
     explanation = (
-        f"(7) with (12) gives the gradient that training uses, to within {gaps.max():.2g}. Checked on {scope}, "
-        f"at entries {entries[0]} and {entries[1]:,}."
+        f"(7) with (12) gives the gradient that training uses, to within {gaps.max():.2g}. Checked on "
+        f"{scope}, at entries {entries[0]} and {entries[1]:,}."
     )
     return Outcome(Verdict.HOLDS, explanation, None, *sides)
 

@@ -62,13 +62,16 @@ def judge_descent_sum(evidence: Evidence) -> Outcome:
     error, constant = evidence.run.error[: evidence.entries], evidence.constant
     falls, gives = _falls(evidence), _gives(evidence, constant.bound)
     promised, fallen = falls - gives, error[0] - error[1:]
-    explanation = f"{_with_bound(evidence)}, the steps promise a fall of {promised[-1]:.3g} and E falls by {fallen[-1]:.3g}."
+    explanation = (
+        f"{_with_bound(evidence)}, the steps promise a fall of {promised[-1]:.3g} and E falls by "
+        f"{fallen[-1]:.3g}."
+    )
     if promised[-1] < 0:
         explanation += " That bound is so loose that it lets E rise."
     return concluded(
         evidence,
         compare_totals(evidence, promised, fallen, falls + np.abs(gives)),
-        f"{_with_bound(evidence)}, the steps up to {{step}} promise a fall of {{lhs}}, but E falls by {{rhs}}.",
+        f"{_with_bound(evidence)}, steps 0 to {{step}} promise a fall of {{lhs}}, but E falls by {{rhs}}.",
         explanation,
     )
 
@@ -86,8 +89,8 @@ def judge_step_squares(evidence: Evidence) -> Outcome:
             )
         return Outcome(
             Verdict.INCONCLUSIVE,
-            f"{total}, but 1/η − C − λ is not positive with the a priori C, and with the run's own largest it "
-            "could not fail. A tighter bound (--prove) or a smaller η would decide.",
+            f"{total}, but 1/η − C − λ is not positive with the a priori C, and with the run's own largest "
+            "it could not fail. A tighter bound (--prove) or a smaller η would decide.",
         )
     # Compared in units of E, for which the allowance is.
     error = run.error[: evidence.entries]
@@ -96,8 +99,8 @@ def judge_step_squares(evidence: Evidence) -> Outcome:
         evidence,
         compare_totals(evidence, rate * squares, fallen, (rate + 1 / eta) * squares),
         "Up to step {step}, (1/η − C − λ) Σ‖Δw‖² is {lhs}, but E falls by only {rhs}.",
-        f"{_with_bound(evidence)}, Σ‖Δw‖² is {squares[-1]:.4g}; the fall of E allows {fallen[-1] / rate:.4g}, "
-        f"and E(w⁰) allows {error[0] / rate:.4g} for ever.",
+        f"{_with_bound(evidence)}, Σ‖Δw‖² is {squares[-1]:.4g}; the fall of E allows "
+        f"{fallen[-1] / rate:.4g}, and E(w⁰) allows {error[0] / rate:.4g}.",
     )
 
 
@@ -137,7 +140,8 @@ def judge_penalty(evidence: Evidence) -> Outcome:
         evidence,
         compare_totals(evidence, error[1:], start, np.zeros(len(start))),
         "Step {step} ends at E = {lhs}, above E(w⁰) = {rhs}.",
-        f"λ‖w‖² is E less the data error and reaches {penalty.max():.4g}; E stays within E(w⁰) = {error[0]:.4g}.",
+        f"λ‖w‖² is E less the data error and reaches {penalty.max():.4g}; "
+        f"E stays within E(w⁰) = {error[0]:.4g}.",
     )
 
 
@@ -179,7 +183,8 @@ GRADIENT_SQUARES = lemma(
     online=Statement(
         "(5.20), (5.21)",
         "τ Σ‖∇E‖²/n ≤ Σ A_n/η_n ≤ E(W⁰) + γ Σ B_n",
-        r"\tau \sum_n \frac{\|\nabla E(W^{nJ})\|^2}{n} \leq \sum_n A_n/\eta_n \leq E(W^0) + \gamma \sum_n B_n",
+        r"\tau \sum_n \frac{\|\nabla E(W^{nJ})\|^2}{n} \leq \sum_n A_n/\eta_n"
+        r" \leq E(W^0) + \gamma \sum_n B_n",
     ),
 )
 

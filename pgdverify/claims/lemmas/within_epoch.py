@@ -10,7 +10,6 @@ from pgdverify.claims.inequality import told_apart, undecided_steps
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import Estimate, Limited, constant_lemma, lemma, overflowed, ratio
 from pgdverify.constants.activation_bounds import is_linear
-from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 
@@ -20,9 +19,7 @@ def checked_points(evidence: Evidence) -> str:
     stride, inner = measured.epochs(evidence).stride, len(measured.problem_of(evidence).data) - 1
     if stride == 1:
         return ""
-    return (
-        f"after every {counted(stride, 'update')} ({inner // stride:,} of an epoch's {inner:,} inner points)"
-    )
+    return f"after every {stride:,} updates ({inner // stride:,} of an epoch's {inner:,} inner points)"
 
 
 def estimate_hidden_norm(evidence: Evidence) -> Estimate:
@@ -64,7 +61,7 @@ def judge_hidden_weights(evidence: Evidence) -> Outcome:
     problem, terms = measured.problem_of(evidence), measured.epochs(evidence).terms
     samples, radius = len(problem.data), measured.start_radius(evidence)
     push = measured.network_bounds(evidence).hidden_push
-    # M_j gathers three roundings an update, and C₄ enters it at least j times.
+    # The norm and M_j are rounded; a push is needed only beyond that.
     needed = Limited("C4", terms.needed_push - 4 * DOUBLE_ROUNDOFF * radius, push).comparison()
     if needed.failures.size:
         epoch = needed.failures[0]
@@ -106,7 +103,8 @@ HIDDEN_OUTPUT_CHANGE = constant_lemma(
     online=Statement(
         "Lemma 5.2, (5.8)",
         "within an epoch, the hidden outputs move by at most C2 times their weights' updates",
-        r"\|\psi^{n,l,j}\| \leq C_2 \sum_{i \geq 1} \left(\|\sum_{k<l} \Delta_{ik}\| + \sum_{k<l} \|r_{ik}\|\right)",
+        r"\|\psi^{n,l,j}\| \leq C_2 \sum_{i \geq 1}"
+        r" \left(\|\sum_{k<l} \Delta_{ik}\| + \sum_{k<l} \|r_{ik}\|\right)",
     ),
 )
 
