@@ -2,6 +2,7 @@
 
 include "interval_formulas.pxi"
 include "interval_factors.pxi"
+include "interval_hessians.pxi"
 include "interval_steps.pxi"
 
 

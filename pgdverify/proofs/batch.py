@@ -22,6 +22,8 @@ from pgdverify.verifier.trap import Trap
 
 # A certificate lists every entry of the path up to about this many numbers, and evenly spaced ones beyond.
 LISTED_NUMBERS = 40_000
+# A re-check cuts the path into other pieces, so its bound on the distance differs a little.
+RECHECK_MARGIN = 4
 
 
 def prove_convergence(run: Run, budget: Budget, *, extra_steps: int = 5_000_000) -> Proof:
@@ -89,8 +91,7 @@ def _follow(
     earliest = run.steps if run.observed else 0
     with progress.task("proving") as report:
         while True:
-            # The margin leaves the verifier's own roundings room.
-            trap, distance = continuation.trap, round_up(1.01 * widest)
+            trap, distance = continuation.trap, round_up(RECHECK_MARGIN * widest)
             if trap is not None and path.entry >= earliest and _is_inside(trap, path.weights, distance):
                 entries, rows = listing.ending_with(path.entry, path.weights)
                 return BatchConvergence(tracker.eta, entries, rows, distance, _rate(trap, tracker.eta), trap)

@@ -97,9 +97,10 @@ class Continuation:
             )
 
     def _require_within_reach(self, trap: Trap, w: Floats) -> None:
-        """Estimate the steps to the trap from the slowest direction, whose curvature is twice the bound."""
-        away = abs(float(trap.basis[:, 0] @ (w - trap.centre))) / trap.radius
-        steps = np.log(max(away, 1.0)) / (2 * self._method.eta * trap.least_curvature)
+        """Estimate the steps to the trap along the softest direction, and at the stiffest one's rate."""
+        offset = (w - trap.centre) / trap.radius
+        folds = np.log(np.maximum([abs(trap.basis[:, 0] @ offset), np.linalg.norm(offset)], 1.0))
+        steps = np.max(folds / [2 * trap.least_curvature, trap.greatest_curvature]) / self._method.eta
         if steps > 10 * (self._most_steps - self._taken) + FIRST_STRETCH:
             raise Undecided(
                 f"The run would need about {steps:.1g} more steps to enter the trapping ball of the nearest "

@@ -14,6 +14,8 @@ from pgdverify.verifier.trap import Trap
 
 # An enclosure this much narrower than the stated distance decides the comparison with it.
 RESOLUTION = 2.0**-30
+# Up to about this precision, a step's time is mostly Python's.
+CHEAP_BITS = 1024
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,9 +70,11 @@ class BatchConvergence(Statement):
                 reached = self._follow(network, deadline)
             furthest, now = max(furthest, reached), time.monotonic()
             shortfall = (last - first) / max(reached - first, 1)
-            if reached == last or now + (now - began) * shortfall > deadline:
+            more = int(2 * shortfall * bits)
+            slowdown = (more + CHEAP_BITS) / (bits + CHEAP_BITS)
+            if reached == last or now + (now - began) * shortfall * slowdown > deadline:
                 return furthest
-            bits = int(bits * min(1.25 * shortfall, 16))
+            bits = min(more, 64 * bits)
 
     def _follow(self, network: Network, deadline: float) -> int:
         """The last entry up to which the stated distance is confirmed at the working precision."""

@@ -1,12 +1,18 @@
 """`prove` on batch runs: what it proves is true, and what is false it refuses."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.datasets import load_iris
 from support.proofs import case_r1, or_problem, random_problem
 
 import pgdverify as pv
+from pgdverify.proofs.budget import Budget
+from pgdverify.proofs.retracing import recheck
 from pgdverify.symbolic.precise import PreciseProblem
+from pgdverify.verifier.document import serialise
+from pgdverify.verifier.verification import verify as verify_in_arb
 
 LIMITS = {"bounded-weights", "isolated-limit", "error-converges", "gradient-vanishes", "weights-converge"}
 
@@ -63,7 +69,8 @@ def test_the_verifier_accepts_what_the_search_proves(tmp_path):
         problem = random_problem(rng, recurrent=case % 2, lam=0.3)
         certificate = pv.prove(pv.train(problem, pv.Batch(0.05), 10, seed=case))
         certificate.save(tmp_path / "proof.json")
-        assert pv.verify(tmp_path / "proof.json", time_limit=0.05).ok, certificate.explanation
+        assert verify_in_arb(tmp_path / "proof.json", time_limit=0.02).ok, certificate.explanation
+        recheck(problem, certificate.statements[0], Budget(60))
 
 
 def test_real_data(tmp_path):
@@ -74,10 +81,17 @@ def test_real_data(tmp_path):
     assert statement.entries[0] == 0
     assert statement.trap.minimiser_within <= 1e-10
     certificate.save(tmp_path / "proof.json")
-    result = pv.verify(tmp_path / "proof.json", time_limit=0.2)
+    result = pv.verify(tmp_path / "proof.json", time_limit=20)
     assert result.ok
     assert not result.complete
     assert "rests on the compiled intervals alone" in result.explanation
+
+    # A late entry, far beyond what Arb follows, in a file whose checksum is made to match.
+    path = statement.path.copy()
+    path[-2] += 1e-6
+    forged = serialise(certificate.problem, [replace(statement, path=path)])
+    (tmp_path / "proof.json").write_text(forged, encoding="utf-8")
+    assert not pv.verify(tmp_path / "proof.json", time_limit=20).ok
 
 
 @pytest.mark.parametrize("steps", [0, 1, 20])

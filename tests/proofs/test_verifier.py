@@ -14,6 +14,7 @@ from pgdverify.symbolic.precise import PreciseProblem
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.document import serialise
 from pgdverify.verifier.problem import ActivationRecord
+from pgdverify.verifier.verification import verify as verify_in_arb
 
 
 @pytest.fixture(scope="module")
@@ -149,9 +150,9 @@ def test_a_changed_text_is_rejected(saved, part):
 
 
 def test_a_change_to_a_part_that_is_not_rechecked_is_rejected(saved):
-    assert "between entries 0 and" in pv.verify(saved, time_limit=1e-9).statements[0].unchecked
+    assert "between entries 0 and" in verify_in_arb(saved, time_limit=1e-9).statements[0].unchecked
     edited(saved, saved, lambda content: content["statements"][0]["path"][50].reverse())
-    assert not pv.verify(saved, time_limit=1e-9).ok
+    assert not verify_in_arb(saved, time_limit=1e-9).ok
 
 
 def test_an_inconclusive_certificate_proves_nothing(tmp_path):

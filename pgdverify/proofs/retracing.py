@@ -1,0 +1,35 @@
+"""Following a saved batch path again in the compiled intervals, where it is too long for Arb."""
+
+from bisect import bisect_right
+
+from pgdverify.problems.problem import Problem
+from pgdverify.proofs.budget import Budget, Undecided
+from pgdverify.proofs.enclosed import Enclosed
+from pgdverify.proofs.intervals import Intervals
+from pgdverify.proofs.tracking import Tracker
+from pgdverify.proofs.traps import require_small_enough
+from pgdverify.training.methods import Batch
+from pgdverify.training.stepping import replay
+from pgdverify.verifier.batch import BatchConvergence
+
+
+def recheck(problem: Problem, statement: BatchConvergence, budget: Budget) -> None:
+    """Train from the path's first entry, and compare each listed entry with the exact iterate near that."""
+    enclosed = Enclosed(problem)
+    require_small_enough(enclosed)
+    tracker, entries = (
+        Tracker(enclosed, statement.eta),
+        [entry - statement.entries[0] for entry in statement.entries],
+    )
+    for entry, block in replay(problem, Batch(statement.eta), statement.path[0], entries[-1]):
+        while len(block) > 1:
+            budget.check("following the path again")
+            steps, reach = tracker.advance(block)
+            listed = slice(bisect_right(entries, entry), bisect_right(entries, entry + steps))
+            gaps = (Intervals.of(statement.path[listed]) - block[[n - entry for n in entries[listed]]]).norm()
+            entry, block = entry + steps, block[steps:]
+            if not (Intervals.of(gaps.upper.max(initial=0.0)) + reach).upper <= statement.distance:
+                raise Undecided(
+                    "The exact iteration is not shown to stay within the stated distance of the path up to "
+                    f"entry {statement.entries[0] + entry}."
+                )
