@@ -21,9 +21,9 @@ from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
 # These follow from a theorem, so they fail with it. The others are true of every correct run.
 FOLLOWS_FROM = {
     "penalty-within-error": "monotone",
-    "within-epoch-weight-bound": "monotone",
+    "inner-weight-bound": "monotone",
     "steps-vanish": "weights-converge",
-    "within-epoch-gradient-vanishes": "gradient-vanishes",
+    "inner-gradient-vanishes": "gradient-vanishes",
 }
 
 
@@ -59,7 +59,7 @@ def test_every_lemma_holds_on_the_recurrent_experiment():
 
 def test_only_the_limits_are_undecided_on_the_online_experiment():
     report = lemmas_of(f1())
-    undecided = ["within-epoch-gradient-vanishes", "limit-point-premises"]
+    undecided = ["inner-gradient-vanishes", "limit-point-premises"]
     assert other_than("holds", report) == dict.fromkeys(undecided, "inconclusive")
     assert list(report.constants) == [f"C{number}" for number in range(1, 9)]
     assert all(0 < c.observed < c.bound < np.inf for c in report.constants.values())
@@ -84,7 +84,7 @@ def test_a_lemma_that_fails_with_its_hypothesis_names_it():
     assert (finding.verdict, finding.step, finding.unmet) == ("violated", 0, ("step-size",))
     assert finding.lhs == pytest.approx(0.8460850538641572)
     assert other_than("holds", lemmas_of(r3())) == {
-        "step-squares-summable": "unmet",
+        "step-squares-sum": "unmet",
         "steps-vanish": "violated",
         "penalty-within-error": "violated",
         "limit-point-premises": "unmet",
@@ -108,8 +108,8 @@ def test_rounding_does_not_break_the_equality_in_5_6(monkeypatch):
 
 def test_nothing_falls_like_1_over_n_with_a_constant_step_size():
     report = lemmas_of(f1(beta=0, steps=20))
-    falling = ["step-sizes-fall", "update-squares-summable", "gradient-squares-summable", "epoch-move-bound"]
-    assert {report[name].verdict for name in [*falling, "vanishing-sequence-premises"]} == {"unmet"}
+    falling = ["step-sizes-fall", "update-squares-sum", "gradient-squares-sum", "epoch-move-bound"]
+    assert {report[name].verdict for name in [*falling, "sequence-premises"]} == {"unmet"}
     assert report.ok
 
 
@@ -136,10 +136,10 @@ def test_lemmas_without_a_meaning_are_not_applicable():
 
     run, network = r1(steps=20), f1(steps=0).problem
     assert left_out(r1(lam=0, steps=20)) == {"penalty-within-error"}
-    assert left_out(f1(lam=0, steps=20)) == {"within-epoch-weight-bound"}
+    assert left_out(f1(lam=0, steps=20)) == {"inner-weight-bound"}
     assert left_out(pv.observe(run.problem, None, run.weights)) == {
         "descent-sum",
-        "step-squares-summable",
+        "step-squares-sum",
         "steps-vanish",
         "step-length",
         "limit-point-premises",
@@ -179,7 +179,7 @@ def test_the_proofs_step_decides_where_the_bound_on_its_constant_overflows():
 
 
 def test_a_subset_of_an_epoch_is_stated(monkeypatch):
-    names = ("hidden-output-change", "within-epoch-gradient-change")
+    names = ("hidden-output-change", "inner-gradient-change")
     assert not any("Checked" in lemmas_of(f1(steps=5))[name].explanation for name in names)
     monkeypatch.setattr(lemma_measures, "WITHIN_EPOCH_OPERATIONS", 0)
     assert all("after every 4 updates (1 of" in lemmas_of(f1(steps=5))[name].explanation for name in names)

@@ -105,7 +105,7 @@ def needs_inner_points(run: Run) -> str | None:
 
 
 UPDATE_SQUARES = constant_lemma(
-    "update-squares-summable",
+    "update-squares-sum",
     estimate_update_squares,
     online=Statement(
         "(5.19)", "B_n ≤ C5/n², so Σ B_n is finite", r"B_n \leq C_5/n^2,\quad \sum_n \gamma B_n < \infty"
@@ -133,7 +133,7 @@ GRADIENT_NORM_CHANGE = constant_lemma(
 )
 
 WITHIN_EPOCH_GRADIENT_CHANGE = constant_lemma(
-    "within-epoch-gradient-change",
+    "inner-gradient-change",
     estimate_gradient_change,
     online=Statement(
         "(5.25)",

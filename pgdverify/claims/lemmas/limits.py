@@ -131,14 +131,14 @@ STEP_LENGTH = lemma(
 )
 
 WITHIN_EPOCH_GRADIENT = lemma(
-    "within-epoch-gradient-vanishes",
+    "inner-gradient-vanishes",
     judge_within_epoch_gradient,
     online=Statement("(5.26), (5.27)", "‖∇E‖ → 0 within epochs too", r"\|\nabla E(W^{nJ+j})\| \to 0"),
     obstacle=needs_inner_points,
 )
 
 SEQUENCE_PREMISES = lemma(
-    "vanishing-sequence-premises",
+    "sequence-premises",
     judge_sequence_premises,
     online=Statement(
         "Lemma 5.5",

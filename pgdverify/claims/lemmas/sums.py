@@ -166,7 +166,7 @@ DESCENT_SUM = lemma(
 )
 
 STEP_SQUARES = lemma(
-    "step-squares-summable",
+    "step-squares-sum",
     judge_step_squares,
     batch=Statement(
         "(28)",
@@ -178,7 +178,7 @@ STEP_SQUARES = lemma(
 )
 
 GRADIENT_SQUARES = lemma(
-    "gradient-squares-summable",
+    "gradient-squares-sum",
     judge_gradient_squares,
     online=Statement(
         "(5.20), (5.21)",

@@ -129,7 +129,7 @@ HIDDEN_GRADIENT_BOUND = constant_lemma(
 )
 
 WITHIN_EPOCH_BOUND = lemma(
-    "within-epoch-weight-bound",
+    "inner-weight-bound",
     judge_hidden_weights,
     online=Statement(
         "(5.14)–(5.17)",
