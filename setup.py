@@ -29,6 +29,10 @@ KERNELS = {
 
 # Formulas must dissolve into their callers for a pack to stay in registers.
 TUNED = ["-O2", "-fpeel-loops", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
+# Training unrolls short loops early, which keeps small arrays in registers. The compiler's own vectors would
+# put them back in memory.
+UNROLLED = ["-O3", "-fno-tree-vectorize", "-fno-unswitch-loops"]
+TRAINING = ("batch", "online")
 if platform.machine().lower() in ("x86_64", "amd64"):
     AVX2 = [*TUNED, "-mavx2", "-mfma"]
     INSTRUCTION_SETS = {
@@ -78,6 +82,8 @@ class BuildKernels(build_ext):
 
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
+    if source in TRAINING and "-O2" in flags:
+        flags = [*flags, *UNROLLED]
     return Extension(
         f"pgdverify.kernels.{name}",
         [f"ext/{source}.pyx"],

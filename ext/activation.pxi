@@ -16,14 +16,22 @@ cdef extern from *:
     const double EVEN_1, EVEN_2, ODD_1, ODD_2, RATIONAL_REACH
 
 
+cdef inline floating even_times(double factor, floating square) noexcept nogil:
+    cdef floating inner = mad(square, factor * EVEN_2, <floating>(factor * EVEN_1))
+    return mad(inner, square, <floating>factor)
+
+
+cdef inline floating odd_terms_times(double factor, floating square) noexcept nogil:
+    """factor · (odd − r/2) / r³."""
+    return mad(square, factor * ODD_2, <floating>(factor * ODD_1))
+
+
 cdef inline floating even_part(floating square) noexcept nogil:
-    cdef floating inner = mad(square, EVEN_2, <floating>EVEN_1)
-    return mad(inner, square, <floating>1.0)
+    return even_times(1, square)
 
 
 cdef inline floating odd_part_over_r(floating square) noexcept nogil:
-    cdef floating inner = mad(square, ODD_2, <floating>ODD_1)
-    return mad(inner, square, <floating>0.5)
+    return mad(odd_terms_times(1, square), square, <floating>0.5)
 
 
 cdef inline floating tail_and_tanh(floating a, floating* half_tanh) noexcept nogil:
@@ -36,15 +44,16 @@ cdef inline floating tail_and_tanh(floating a, floating* half_tanh) noexcept nog
     cdef floating shifted = mad(a, -1.4426950408889634, shifter)
     cdef floating minus_k = shifted - shifter
     cdef floating scale = low_bits_as_exponent(shifted)
-    # ln 2 in two parts.
-    cdef floating r = mad(minus_k, 2.3190468138462996e-17, mad(minus_k, 0.6931471805599453, a))
+    # ln 2 in two parts. Here and below, a sum beside a product is quicker than a chain of multiply-adds.
+    cdef floating r = mad(minus_k, 0.6931471805599453, a) + minus_k * 2.3190468138462996e-17
     cdef floating square = r * r
-    cdef floating even = even_part(square)
-    cdef floating odd_over_r = odd_part_over_r(square)
-    cdef floating lower = mad(-r, odd_over_r, even)
-    cdef floating total = mad(lower, scale, mad(r, odd_over_r, even))
-    half_tanh[0] = mad(odd_over_r * r, one + scale, even * (one - scale)) / total
-    return lower * scale / total
+    # Both parts are doubled, so that the odd one starts with r itself.
+    cdef floating even = even_times(2, square)
+    cdef floating odd = mad(odd_terms_times(2, square), r * square, r)
+    cdef floating scaled = (even - odd) * scale
+    cdef floating total = (even + odd) + scaled
+    half_tanh[0] = mad(odd, one + scale, even * (one - scale)) / total
+    return scaled / total
 
 
 cdef inline floating activate_floating(const Activation* g, floating x, floating* derivative) noexcept nogil:

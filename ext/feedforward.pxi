@@ -43,25 +43,49 @@ cdef inline real hidden_signal(real signal, real output_weight, real derivative)
     return signal * (output_weight * derivative)
 
 
+cdef inline real unit_sum(const Network* net, real* unit, const double* x) noexcept nogil:
+    cdef real total = unit[0] * x[0]
+    cdef Py_ssize_t a
+    for a in range(1, net.width):
+        total = mad(unit[a], x[a], total)
+    return total
+
+
+cdef inline void activate_all(
+    const Activation* g, real* values, real* derivatives, Py_ssize_t count
+) noexcept nogil:
+    """Replace each value with its g. A loop to themselves lets the processor overlap successive activations."""
+    cdef real derivative
+    cdef Py_ssize_t i
+    for i in range(count):
+        values[i] = activate(g, values[i], &derivative)
+        derivatives[i] = derivative
+
+
+cdef inline void hidden_layer(
+    const Network* net, real* layer, Py_ssize_t count, Py_ssize_t j, real* outputs, real* derivatives
+) noexcept nogil:
+    """G and g′ at sample j, for `count` units whose weights lie one after another in `layer`."""
+    cdef Py_ssize_t i
+    for i in range(count):
+        outputs[i] = unit_sum(net, layer + i * net.width, net.inputs + j * net.width)
+    activate_all(&net.activation, outputs, derivatives, count)
+
+
+cdef inline real output_residual(const Network* net, real total, Py_ssize_t j, real* signal) noexcept nogil:
+    """Sample j's residual and its signal g_j′, from the output's sum."""
+    cdef real derivative
+    cdef real residual = activate(&net.output, total, &derivative) - net.targets[j]
+    signal[0] = residual * derivative
+    return residual
+
+
 cdef inline real feedforward_forward(
     const Network* net, real* w, Py_ssize_t j, real* units, real* signal
 ) noexcept nogil:
     """Sample j's residual, and its signal g_j′. `units` receives the q hidden outputs, then their g′."""
-    cdef const double* x = net.inputs + j * net.width
-    cdef real* unit
-    cdef real total, derivative, residual
-    cdef Py_ssize_t i, a
-    for i in range(net.hidden):
-        unit = w + unit_offset(net, i)
-        total = unit[0] * x[0]
-        for a in range(1, net.width):
-            total = mad(unit[a], x[a], total)
-        units[i] = activate(&net.activation, total, &derivative)
-        units[net.hidden + i] = derivative
-    total = output_sum(net, w, output_bias(net, w), units)
-    residual = activate(&net.output, total, &derivative) - net.targets[j]
-    signal[0] = residual * derivative
-    return residual
+    hidden_layer(net, w + unit_offset(net, 0), net.hidden, j, units, units + net.hidden)
+    return output_residual(net, output_sum(net, w, output_bias(net, w), units), j, signal)
 
 
 cdef inline void feedforward_backward(

@@ -13,6 +13,10 @@ ctypedef fused real:
     Vector
     Pack
 
+ctypedef fused units:
+    Vector
+    Pack
+
 ctypedef fused datum:
     double
     Pack

@@ -1,4 +1,7 @@
-# What a run records at each entry, and the loop that trains a pack of runs side by side.
+# A job of runs: how they come into lanes, and what they record at each entry.
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch" (const void* address)
 
 cdef enum Quantity:
     ERROR
@@ -9,7 +12,8 @@ cdef enum Quantity:
 
 cdef enum:
     # Entries wait in lanes until this many can be written along each run's row.
-    BUFFERED = 32
+    BUFFERED = 8
+    BUFFER_NUMBERS = BUFFERED * <int>QUANTITIES
 
 cdef struct Job:
     double* weights       # runs × size, advanced in place
@@ -45,63 +49,60 @@ cdef Job unpack_job(job, const Network* net) except *:
     return task
 
 
-cdef inline void record(
-    const Network* net, floating* w, floating lam, floating squares, floating* gradient,
-    floating* entry, Py_ssize_t spacing,
+cdef inline void load_runs(
+    const Network* net, const Job* job, Py_ssize_t run, floating* w, floating* eta, floating* lam
 ) noexcept nogil:
-    """Complete `gradient` with the penalty, and write each Quantity, `spacing` apart."""
-    entry[<int>ERROR * spacing] = total_error(net, w, lam, squares, gradient)
-    entry[<int>GRADIENT_NORM * spacing] = root(sum_of_squares(gradient, net.size))
-    entry[<int>WEIGHT_NORM * spacing] = root(sum_of_squares(w, net.size))
-    entry[<int>DATA_ERROR * spacing] = squares * 0.5
+    """Put the runs from `run` on into lanes."""
+    gather(w, 1, job.weights + run * net.size, net.size, job.runs - run, net.size)
+    gather(eta, 1, job.eta + run, 1, job.runs - run, 1)
+    gather(lam, 1, job.lam + run, 1, job.runs - run, 1)
 
 
-cdef inline void write_entries(
-    const Job* job, floating* buffer, Py_ssize_t spacing, Py_ssize_t run, Py_ssize_t entry, Py_ssize_t count
+cdef void store_runs(
+    const Network* net, const Job* job, Py_ssize_t run, floating* w, floating* gradient
+) noexcept nogil:
+    if job.steps:
+        scatter(w, 1, job.weights + run * net.size, net.size, job.runs - run, net.size)
+    if job.gradients != NULL:
+        scatter(gradient, 1, job.gradients + run * net.size, net.size, job.runs - run, net.size)
+
+
+cdef inline void record(
+    const Network* net, const Job* job, Py_ssize_t run, size_t entry, floating* w, floating lam,
+    floating squares, floating* gradient, floating* buffer,
+) noexcept nogil:
+    """Complete `gradient` with the penalty, and record each Quantity by way of BUFFER_NUMBERS in `buffer`."""
+    cdef floating* slot = buffer + entry % BUFFERED
+    cdef floating penalty = add_penalty(net, w, lam * 2.0, gradient)
+    slot[<int>ERROR * BUFFERED] = error_from(squares, lam, penalty)
+    slot[<int>DATA_ERROR * BUFFERED] = squares * 0.5
+    if net.free_bias:
+        penalty = sum_of_squares(w, net.size)
+    slot[<int>WEIGHT_NORM * BUFFERED] = root(penalty)
+    slot[<int>GRADIENT_NORM * BUFFERED] = root(sum_of_squares(gradient, net.size))
+    if floating is Pack:
+        prefetch_rows(job, run, entry)
+    if (entry + 1) % BUFFERED == 0 or entry + 1 == job.entries:
+        write_entries(job, run, entry - entry % BUFFERED, entry % BUFFERED + 1, buffer)
+
+
+cdef inline void prefetch_rows(const Job* job, Py_ssize_t run, size_t entry) noexcept nogil:
+    """Fetch a share of the cache lines that a pack's next writes need, while the arithmetic goes on."""
+    cdef Py_ssize_t share = PACK_LANES // BUFFERED, slot = entry % BUFFERED, quantity, lane
+    cdef Py_ssize_t place = (run + slot * share) * job.length + job.first + entry - slot + 2 * BUFFERED - 1
+    for quantity in range(<int>QUANTITIES):
+        if job.history[quantity] != NULL:
+            for lane in range(share):
+                prefetch(job.history[quantity] + place + lane * job.length)
+
+
+cdef void write_entries(
+    const Job* job, Py_ssize_t run, Py_ssize_t entry, Py_ssize_t count, floating* buffer
 ) noexcept nogil:
     cdef Py_ssize_t quantity
     for quantity in range(<int>QUANTITIES):
         if job.history[quantity] != NULL:
             scatter(
-                buffer + quantity * spacing, 1, job.history[quantity] + run * job.length + job.first + entry,
+                buffer + quantity * BUFFERED, 1, job.history[quantity] + run * job.length + job.first + entry,
                 job.length, job.runs - run, count,
             )
-
-
-cdef inline int train_packs(network, task, stop, bint online) except -1:
-    cdef Network net = unpack(network, stop)
-    cdef Job job = unpack_job(task, &net)
-    cdef Scratch scratch = Scratch()
-    cdef Pack* w = <Pack*>scratch.take(2 * net.size + workspace(&net, True), sizeof(Pack))
-    cdef Pack* gradient = w + net.size
-    cdef Pack* work = gradient + net.size
-    cdef Pack* buffer = <Pack*>scratch.take(<int>QUANTITIES * BUFFERED, sizeof(Pack))
-    cdef Pack eta, lam, squares, beta = <Pack>job.beta
-    cdef Py_ssize_t pack, run, entry, slot
-    with nogil:
-        for pack in range(blocks(job.runs, PACK_LANES)):
-            run = pack * PACK_LANES
-            gather(w, 1, job.weights + run * net.size, net.size, job.runs - run, net.size)
-            gather(buffer, 1, job.eta + run, 1, job.runs - run, 1)
-            gather(buffer + 1, 1, job.lam + run, 1, job.runs - run, 1)
-            eta, lam = buffer[0], buffer[1]
-            for entry in range(job.entries):
-                if online:
-                    squares = feedforward_squares(&net, w, gradient, work)
-                else:
-                    squares = squared_error(&net, w, gradient, work)
-                slot = entry % BUFFERED
-                record(&net, w, lam, squares, gradient, buffer + slot, BUFFERED)
-                if slot == BUFFERED - 1 or entry == job.entries - 1:
-                    write_entries(&job, buffer, BUFFERED, run, entry - slot, slot + 1)
-                if entry == job.steps or stopped(&net):
-                    break
-                if online:
-                    online_epoch(&net, w, epoch_step_size(eta, beta, job.first + entry), lam, work)
-                else:
-                    batch_step(&net, w, gradient, eta)
-            if job.steps:
-                scatter(w, 1, job.weights + run * net.size, net.size, job.runs - run, net.size)
-            if job.gradients != NULL:
-                scatter(gradient, 1, job.gradients + run * net.size, net.size, job.runs - run, net.size)
-    return 0

@@ -91,8 +91,13 @@ cdef inline real squared_error(const Network* net, real* w, real* gradient, real
     return recurrent_squares(net, w, gradient, work)
 
 
+cdef inline real error_from(real squares, real lam, real penalty) noexcept nogil:
+    """E from 2F and the penalty at λ = 1."""
+    return mad(lam, penalty, squares * 0.5)
+
+
 cdef inline real total_error(
     const Network* net, real* w, real lam, real squares, real* gradient
 ) noexcept nogil:
     """E from 2F. Unless it is NULL, `gradient` turns from ∇F into ∇E."""
-    return mad(lam, add_penalty(net, w, lam * 2.0, gradient), squares * 0.5)
+    return error_from(squares, lam, add_penalty(net, w, lam * 2.0, gradient))

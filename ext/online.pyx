@@ -2,13 +2,65 @@
 
 include "floating.pxi"
 include "updates.pxi"
+include "tiles.pxi"
 include "history.pxi"
 include "unit_lanes.pxi"
 
+cdef enum:
+    # Larger networks have latency to spare, and need the first-level cache for one pack.
+    MOST_WEIGHTS_TOGETHER = 64
 
-def train_packed(network, job, stop):
+
+def train_packed(network, task, stop):
     """Train the job's runs side by side in lanes."""
-    train_packs(network, job, stop, True)
+    cdef Network net = unpack(network, stop)
+    cdef Job job = unpack_job(task, &net)
+    cdef Scratch scratch = Scratch()
+    cdef Pack* w = <Pack*>scratch.take(MOST_TOGETHER * net.size, sizeof(Pack))
+    cdef Pack* gradient = <Pack*>scratch.take(net.size, sizeof(Pack))
+    cdef Pack* work = <Pack*>scratch.take(pack_workspace(&net), sizeof(Pack))
+    cdef Pack* buffers = <Pack*>scratch.take(MOST_TOGETHER * BUFFER_NUMBERS, sizeof(Pack))
+    cdef Py_ssize_t together = MOST_TOGETHER if net.size <= MOST_WEIGHTS_TOGETHER else 1, run = 0, count
+    with nogil:
+        while run < job.runs:
+            count = min(together, blocks(job.runs - run, PACK_LANES))
+            train_packs(&net, &job, run, count, w, gradient, work, buffers)
+            run += count * PACK_LANES
+
+
+cdef void train_packs(
+    const Network* network, const Job* job, Py_ssize_t first_run, Py_ssize_t count, Pack* weights,
+    Pack* gradient, Pack* work, Pack* buffers,
+) noexcept nogil:
+    cdef Network net = network[0]
+    cdef Pack first_etas[MOST_TOGETHER]
+    cdef Pack etas[MOST_TOGETHER]
+    cdef Pack lams[MOST_TOGETHER]
+    cdef Pack* w
+    cdef Py_ssize_t entry, pack
+    for pack in range(count):
+        w = weights + pack * net.size
+        load_runs(&net, job, first_run + pack * PACK_LANES, w, first_etas + pack, lams + pack)
+    for entry in range(job.entries):
+        for pack in range(count):
+            w = weights + pack * net.size
+            etas[pack] = epoch_step_size(first_etas[pack], <Pack>job.beta, job.first + entry)
+            record(
+                &net, job, first_run + pack * PACK_LANES, entry, w, lams[pack],
+                pack_squares(network, w, gradient, work), gradient, buffers + pack * BUFFER_NUMBERS,
+            )
+        if entry == job.steps or stopped(&net):
+            break
+        pack_epochs(network, count, weights, etas, lams, work)
+    for pack in range(count):
+        store_runs(network, job, first_run + pack * PACK_LANES, weights + pack * net.size, gradient)
+
+
+cdef void pack_epochs(
+    const Network* network, Py_ssize_t count, Pack* weights, Pack* etas, Pack* lams, Pack* work
+) noexcept nogil:
+    cdef Network net = network[0]
+    online_epochs(&net, count, weights, etas, lams, work)
 
 
 def step_sizes(double eta, double beta, epochs):
@@ -42,61 +94,34 @@ cdef void follow_units(
 ) noexcept nogil:
     """`online_epoch` with the hidden units in lanes, and each update fused with the next sample's forward pass."""
     cdef Network net = network[0]
-    cdef Py_ssize_t count = unit_blocks(&net, spread), entry, position, turn, block, j, a
-    cdef units* hidden = spread + count * (net.width + 1)
-    cdef units* derivatives = hidden + count
-    cdef units* unit
-    cdef units total, rate, signals, delta
-    cdef const double* x
-    cdef const double* upcoming = net.inputs + sample_at(&net, 0) * net.width
-    cdef double bias = output_bias(&net, path), step, decay, derivative, residual, signal
+    cdef Py_ssize_t count = unit_blocks(&net, spread), entry, position, turn, block
+    cdef units* layer = spread + count
+    cdef units* outputs = layer + count * net.width
+    cdef units* derivatives = outputs + count
+    cdef units total, derivative
+    cdef double bias = output_bias(&net, path), step, decay, move
 
     spread_units(&net, path, spread)
-    for block in range(count):
-        total = <units>0.0
-        for a in range(net.width):
-            total = mad(spread[count + block * net.width + a], upcoming[a], total)
-        hidden[block] = activate(&net.activation, total, derivatives + block)
-
+    hidden_layer(&net, layer, count, sample_at(&net, 0), outputs, derivatives)
     for entry in range(1, entries):
         step = -epoch_step_size(eta, beta, first + entry - 1)
         decay = step * sample_rate(&net, lam)
-        rate = <units>decay
         for position in range(net.samples):
-            j = sample_at(&net, position)
-            x = upcoming
-            upcoming = net.inputs + sample_at(&net, position + 1 if position + 1 < net.samples else 0) * net.width
-            signal = output_sum(&net, <double*>spread, bias, <double*>hidden)
-            residual = activate(&net.output, signal, &derivative) - net.targets[j]
-            signal = residual * derivative * step
-            signals = <units>signal
+            output_residual(
+                &net, output_sum(&net, <double*>spread, bias, <double*>outputs), sample_at(&net, position), &move
+            )
+            move = move * step
             if net.bias:
-                bias = (bias if net.free_bias else penalised(bias, decay, bias)) + signal
+                bias = updated_bias(&net, bias, move, decay)
             for turn in range(count):
                 # Going back and forth reuses the weights that are still in the first-level cache.
                 block = count - 1 - turn if position & 1 else turn
-                delta = hidden_signal(signals, spread[block], derivatives[block])
-                spread[block] = mad(signals, hidden[block], penalised(spread[block], rate, spread[block]))
-                unit = spread + count + block * net.width
-                total = update_unit(&net, unit, delta, rate, x, upcoming)
-                hidden[block] = activate(&net.activation, total, derivatives + block)
+                total = update_unit(
+                    &net, spread + block, layer + block * net.width, outputs[block], derivatives[block],
+                    <units>move, <units>decay, inputs_at(&net, position), inputs_at(&net, position + 1),
+                )
+                outputs[block] = activate(&net.activation, total, &derivative)
+                derivatives[block] = derivative
             if stopped(&net):
                 return
         collect_units(&net, spread, bias, path + entry * net.size)
-
-
-cdef inline units update_unit(
-    const Network* net, units* unit, units delta, units rate, const double* x, const double* upcoming
-) noexcept nogil:
-    """Update a block's input weights for sample `x`, and return their sum over the upcoming sample."""
-    cdef units total = <units>0.0, weight
-    cdef Py_ssize_t decayed = net.width - net.free_bias, a
-    for a in range(decayed):
-        weight = mad(delta, x[a], penalised(unit[a], rate, unit[a]))
-        unit[a] = weight
-        total = mad(weight, upcoming[a], total)
-    if net.free_bias:
-        weight = mad(delta, x[decayed], unit[decayed])
-        unit[decayed] = weight
-        total = mad(weight, upcoming[decayed], total)
-    return total

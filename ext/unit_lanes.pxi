@@ -3,18 +3,6 @@
 #
 # The weights lie in blocks of `units`: the output weights; then, block after block, one number for each input.
 
-ctypedef fused units:
-    Vector
-    Pack
-
-cdef enum:
-    # Samples whose hidden outputs are kept at once: with the weights, they fit the first-level cache.
-    TILE = 32
-    # Rows of a product held in registers.
-    VECTOR_ROWS = 8
-    PACK_ROWS = VECTOR_LANES // 2
-
-
 cdef inline bint fills_packs(const Network* net) noexcept nogil:
     return net.hidden > PACK_LANES // 2
 

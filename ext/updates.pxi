@@ -1,5 +1,9 @@
 # The two methods' steps. The including module defines `floating` and includes objective.pxi.
 
+cdef enum:
+    MOST_TOGETHER = 2
+
+
 cdef inline void batch_step(const Network* net, floating* w, floating* gradient, floating eta) noexcept nogil:
     """(6) and (7) of Ding and Wang."""
     cdef Py_ssize_t i
@@ -22,15 +26,85 @@ cdef inline Py_ssize_t sample_at(const Network* net, Py_ssize_t position) noexce
     return position
 
 
+cdef inline floating updated_bias(
+    const Network* net, floating bias, floating move, floating decay
+) noexcept nogil:
+    if net.free_bias:
+        return bias + move
+    return penalised(bias, decay, bias) + move
+
+
+cdef inline floating update_unit(
+    const Network* net, floating* output_weight, floating* unit, floating output, floating derivative,
+    floating move, floating decay, const double* x, const double* upcoming,
+) noexcept nogil:
+    """(2.4) for one hidden unit at sample `x`, where `move` is −η·g_j′ and `decay` is −η·2λ/J.
+
+    Returns the unit's sum at the `upcoming` sample, which costs least while the weights are in registers.
+    """
+    cdef floating weight = output_weight[0]
+    cdef floating delta = hidden_signal(move, weight, derivative)
+    cdef floating total = <floating>-0.0
+    cdef Py_ssize_t last = net.width - 1, a
+    output_weight[0] = mad(move, output, penalised(weight, decay, weight))
+    for a in range(last):
+        weight = mad(delta, x[a], penalised(unit[a], decay, unit[a]))
+        unit[a] = weight
+        total = mad(weight, upcoming[a], total)
+    weight = unit[last]
+    if not net.free_bias:
+        weight = penalised(weight, decay, weight)
+    weight = mad(delta, x[last], weight)
+    unit[last] = weight
+    return mad(weight, upcoming[last], total)
+
+
+cdef inline const double* inputs_at(const Network* net, Py_ssize_t position) noexcept nogil:
+    """Past the end of an epoch comes the start of the next."""
+    return net.inputs + sample_at(net, position if position < net.samples else 0) * net.width
+
+
+cdef inline void online_epochs(
+    const Network* net, Py_ssize_t count, floating* weights, floating* etas, floating* lams, floating* units
+) noexcept nogil:
+    """(2.4) for each sample in turn, with both layers updated from the same weights.
+
+    The `count` ≤ MOST_TOGETHER sets of weights take each stage in turn, so that one's work hides another's
+    latency. `units` holds 2q numbers for each.
+    """
+    cdef floating decays[MOST_TOGETHER]
+    cdef floating moves[MOST_TOGETHER]
+    cdef floating* derivatives = units + count * net.hidden
+    cdef floating* w
+    cdef floating move, decay
+    cdef Py_ssize_t q = net.hidden, position, member, i
+    for member in range(count):
+        decays[member] = -etas[member] * sample_rate(net, lams[member])
+        w = weights + member * net.size
+        for i in range(q):
+            units[member * q + i] = unit_sum(net, w + unit_offset(net, i), inputs_at(net, 0))
+    for position in range(net.samples):
+        activate_all(&net.activation, units, derivatives, count * q)
+        for member in range(count):
+            w = weights + member * net.size
+            moves[member] = output_sum(net, w, output_bias(net, w), units + member * q)
+        for member in range(count):
+            output_residual(net, moves[member], sample_at(net, position), &move)
+            moves[member] = move * -etas[member]
+        for member in range(count):
+            w, move, decay = weights + member * net.size, moves[member], decays[member]
+            if net.bias:
+                w[q] = updated_bias(net, w[q], move, decay)
+            for i in range(q):
+                units[member * q + i] = update_unit(
+                    net, w + i, w + unit_offset(net, i), units[member * q + i], derivatives[member * q + i],
+                    move, decay, inputs_at(net, position), inputs_at(net, position + 1),
+                )
+        if stopped(net):
+            return
+
+
 cdef inline void online_epoch(
     const Network* net, floating* w, floating eta, floating lam, floating* units
 ) noexcept nogil:
-    """(2.4) for each sample in turn, with both layers updated from the same weights."""
-    cdef floating decay = -eta * sample_rate(net, lam), signal
-    cdef Py_ssize_t position, j
-    for position in range(net.samples):
-        j = sample_at(net, position)
-        feedforward_forward(net, w, j, units, &signal)
-        feedforward_backward(net, w, j, units, signal * -eta, w, &decay)
-        if stopped(net):
-            return
+    online_epochs(net, 1, w, &eta, &lam, units)

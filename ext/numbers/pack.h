@@ -45,14 +45,16 @@ NUMBER_INLINE double mad(double a, double b, double c) { return __builtin_fma(a,
 NUMBER_INLINE double root(double x) { return __builtin_sqrt(x); }
 NUMBER_INLINE double magnitude(double x) { return __builtin_fabs(x); }
 NUMBER_INLINE bool any_above(double x, double limit) { return x > limit; }
-// NaN in x passes through. A branch keeps the rare cap off the chain of dependent operations.
-NUMBER_INLINE double at_most(double x, double limit) {
-  return __builtin_expect_with_probability(x > limit, 0, 1.0) ? limit : x;
+// A lone double is one chain of dependent operations. A branch, which the empty asm keeps from becoming a
+// blend, takes the choice off that chain.
+NUMBER_INLINE double branch_on(bool condition, double yes, double no) {
+  if (!condition) return no;
+  __asm__ volatile("");
+  return yes;
 }
-// Signs are unpredictable, so this goes through a register pair, which never compiles to a branch.
-NUMBER_INLINE double where_positive(double x, double yes, double no) {
-  return (Pair{x, x} > Pair{} ? Pair{yes, yes} : Pair{no, no})[0];
-}
+// NaN in x passes through.
+NUMBER_INLINE double at_most(double x, double limit) { return branch_on(__builtin_expect(x > limit, 0), limit, x); }
+NUMBER_INLINE double where_positive(double x, double yes, double no) { return branch_on(x > 0, yes, no); }
 // The double whose exponent field is the low 11 bits of x.
 NUMBER_INLINE double low_bits_as_exponent(double x) { return ((Pair)((PairBits)Pair{x, x} << 52))[0]; }
 
@@ -142,5 +144,8 @@ NUMBER_INLINE void transpose(const double* from, ptrdiff_t from_stride, double* 
                                     : SHUFFLE(rows[r / 2], rows[(r + N) / 2], ZIP_LOW);
     EACH_REGISTER rows[r] = zipped[r];
   }
-  EACH_REGISTER*(Register*)(to + r * to_stride) = rows[r];
+  EACH_REGISTER {
+    *(Register*)to = rows[r];
+    to += to_stride;
+  }
 }
