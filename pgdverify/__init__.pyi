@@ -37,3 +37,4 @@ from .sweeps.falsifying import Falsification as Falsification
 from .sweeps.falsifying import falsify as falsify
 from .sweeps.result import Sweep as Sweep
 from .sweeps.sweeping import sweep as sweep
+from .papers.reproduction import reproduce as reproduce

@@ -12,6 +12,7 @@ from pgdverify.errors import InputError
 
 COMMANDS = {
     "check": "train, and check the theorems on the run",
+    "reproduce": "recompute the papers' tables and figures, and run the errata",
     "sweep": "check a run for every combination of η, λ, β and seeds",
     "falsify": "search for a small counterexample to a claim",
     "prove": "prove that a run converges, and write a certificate",

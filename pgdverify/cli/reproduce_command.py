@@ -1,0 +1,32 @@
+"""`pgdverify reproduce`."""
+
+import argparse
+from dataclasses import asdict
+
+from pgdverify.papers.reproduction import reproduce
+from pgdverify.reports import json_report, terminal
+from pgdverify.reports.reproduction_report import print_reproduction
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Exit status: 0 every erratum is confirmed by its run, 1 one is not, 2 bad input."
+    parser.add_argument("--json", action="store_true", help="print strict JSON and nothing else")
+    parser.add_argument(
+        "--out", metavar="DIR", help="draw the four result figures as PNG files in this folder"
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    reproduction = reproduce()
+    files = []
+    if arguments.out is not None:
+        from pgdverify.reports.paper_figures import save_figures
+
+        files = [str(path) for path in save_figures(reproduction, arguments.out)]
+    if arguments.json:
+        print(json_report.dumps({"ok": reproduction.ok, **asdict(reproduction), "files": files}))
+    else:
+        print_reproduction(reproduction)
+        for line in [f"Wrote {name}" for name in files] or ["Add --out DIR to draw the four figures."]:
+            terminal.console().print(terminal.plain(line, "dim"), soft_wrap=True)
+    return 0 if reproduction.ok else 1

@@ -1,0 +1,71 @@
+"""Table 4.1 of Shao, Wu and Liu, from their algorithm and from the settings that its numbers point to."""
+
+from functools import cached_property
+
+import numpy as np
+
+from pgdverify import datasets
+from pgdverify.arguments import Floats
+from pgdverify.papers.comparison import Comparison, sine_start
+from pgdverify.papers.printed import TABLE_4_1
+from pgdverify.papers.results import Block, Table
+from pgdverify.problems.models import FeedForward
+from pgdverify.problems.penalties import L2
+from pgdverify.problems.problem import Problem
+from pgdverify.training.many import Runs, train_many
+from pgdverify.training.methods import Online
+from pgdverify.training.run import Run
+from pgdverify.training.train import train
+
+# The paper gives no range for its start, and its first rows solve parity, which takes wide starts.
+COMPARISON = Comparison(("square error", "total error", "‖W‖"), tolerance=2e-4, other_starts=64, scale=3)
+EPOCHS = 200
+STATED = Online(eta=0.8, beta=1.0)
+# The table's total, the mean square error + (λ/2)‖W‖², is E at 2λ divided by this: half the 8 samples.
+TABLE_UNIT = 4
+MATCHING = Online(eta=1.6, beta=0.0005)
+
+
+def parity_problem(lam: float, bias: bool) -> Problem:
+    return Problem(FeedForward(3, bias=bias), datasets.parity(3), L2(lam))
+
+
+def outcome(run: Run, unit: float = 1.0) -> Floats:
+    return np.array([run.data_error[-1] / unit, run.error[-1] / unit, run.weight_norm[-1]])
+
+
+class OnlineStudy:
+    """The runs behind the table, for each printed λ, which the figures and the errata share."""
+
+    @cached_property
+    def stated(self) -> dict[float, Run]:
+        problems = {lam: parity_problem(lam, bias=False) for lam in TABLE_4_1}
+        return {lam: train(p, STATED, EPOCHS, start=sine_start(p.size)) for lam, p in problems.items()}
+
+    @cached_property
+    def matching(self) -> dict[float, Runs]:
+        """One run from each start. The table's 200th iteration seems to count the start as the first."""
+        starts = COMPARISON.starts(parity_problem(0, bias=True).size)
+        return {
+            lam: train_many(parity_problem(2 * lam, bias=True), MATCHING, EPOCHS - 1, starts, threads=1)
+            for lam in TABLE_4_1
+        }
+
+    @cached_property
+    def table(self) -> Table:
+        rows = []
+        for lam, printed in TABLE_4_1.items():
+            matching = np.array([outcome(run, TABLE_UNIT) for run in self.matching[lam]])
+            rows.append(COMPARISON.row(lam, printed, outcome(self.stated[lam]), matching))
+        return Table(
+            "Table 4.1",
+            "online",
+            COMPARISON.columns,
+            (Block(f"η₀ = {STATED.eta}", tuple(rows)),),
+            COMPARISON.tolerance,
+            stated=f"(2.1) to (2.5) on 3-bit parity, with no biases, for {EPOCHS} epochs. The paper gives no β; "
+            f"this is β = {STATED.beta:g}.",
+            matching=f"Penalised biases in both layers, η₀ = {MATCHING.eta}, β = {MATCHING.beta}, twice the "
+            f"printed λ, {EPOCHS - 1} epochs, and both errors divided by {TABLE_UNIT}.",
+            start=COMPARISON.start_note(rows),
+        )

@@ -1,0 +1,75 @@
+"""The papers' figures, drawn with matplotlib. Nothing here touches pyplot or its settings."""
+
+import io
+import os
+from pathlib import Path
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure as Canvas
+from matplotlib.lines import Line2D
+
+from pgdverify.errors import InputError
+from pgdverify.files import write_atomically
+from pgdverify.papers.results import Figure, Panel, Reproduction
+from pgdverify.symbolic.registry import AUTHORS
+
+# Okabe and Ito's, which stay distinct for colour-blind readers. The largest λ takes the first.
+COLOURS = ("#0072B2", "#D55E00", "#009E73")
+LINES = {True: ("-", "as stated"), False: ("--", "the table's conventions (inferred)")}
+
+
+def draw_panel(axes: Axes, panel: Panel, legend: bool = True) -> Axes:
+    colours = _colours(panel)
+    for curve in panel.curves:
+        axes.plot(curve.x, curve.y, color=colours[curve.label], linestyle=LINES[curve.stated][0])
+    if panel.log_x:
+        # Linear up to 1, so that the start is shown.
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    if panel.log_y:
+        axes.set_yscale("log")
+    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xlim=(0, max(c.x[-1] for c in panel.curves)))
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+    if legend:
+        axes.legend(handles=_key(panel), frameon=False)
+    return axes
+
+
+def draw_figure(figure: Figure) -> Canvas:
+    canvas = Canvas(figsize=(9, 4), layout="constrained")
+    for axes, panel in zip(
+        canvas.subplots(1, len(figure.panels), squeeze=False)[0], figure.panels, strict=True
+    ):
+        draw_panel(axes, panel, legend=False)
+    canvas.suptitle(f"After {AUTHORS[figure.paper]}, {figure.name}\n{figure.caption}", fontsize="medium")
+    key = _key(figure.panels[0])
+    canvas.legend(handles=key, loc="outside lower center", ncols=len(key), frameon=False)
+    return canvas
+
+
+def save_figures(reproduction: Reproduction, folder: str | os.PathLike[str]) -> list[Path]:
+    """One PNG a figure. The folder is made if it is missing."""
+    try:
+        Path(folder).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another path") from None
+    paths = []
+    for figure in reproduction.figures:
+        image = io.BytesIO()
+        draw_figure(figure).savefig(image, format="png", dpi=150)
+        name = figure.name.lower().replace(" ", "-").replace(".", "-")
+        paths.append(Path(folder, f"{figure.paper}-{name}.png"))
+        write_atomically(paths[-1], image.getvalue())
+    return paths
+
+
+def _colours(panel: Panel) -> dict[str, str]:
+    return dict(zip(dict.fromkeys(curve.label for curve in reversed(panel.curves)), COLOURS, strict=False))
+
+
+def _key(panel: Panel) -> list[Line2D]:
+    colours = [
+        Line2D([], [], color=colour, linewidth=5, label=label) for label, colour in _colours(panel).items()
+    ]
+    lines = [Line2D([], [], color="0.3", linestyle=style, label=label) for style, label in LINES.values()]
+    return colours[::-1] + lines
