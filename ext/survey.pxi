@@ -39,6 +39,8 @@ cdef struct Entry:
     Pack step_size        # of the step from here
     Pack moves            # ‖Δw‖² or B_n, of that step
     Pack allowed          # A_n/(η_n B_n), of that step
+    Pack constant         # of that step, if `accurate`
+    bint accurate
 
 cdef struct Candidate:
     # The step with the largest estimate of its constant so far.
@@ -50,6 +52,7 @@ cdef struct Candidate:
 cdef struct Survey:
     bint online
     bint screening
+    bint crowded          # the last step could not be screened out, so the next one hardly will be
     bint misled           # an estimate of a constant was found to be off
     Py_ssize_t steps
     Pack eta

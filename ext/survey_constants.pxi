@@ -5,8 +5,8 @@
 
 cdef extern from *:
     """
-    #define SCREEN_WIDTH 0x1p-36
-    #define AUDIT_SHARE 0x1p-9
+    #define SCREEN_WIDTH 0x1p-40
+    #define AUDIT_SHARE 0x1p-7
     #define WIDEST_AUDITED 1e30
     """
     # The width, as a share of the terms that cancel; the share of the width that an estimate may be off by.
@@ -17,22 +17,22 @@ cdef enum:
     CHECKPOINTS = 32
 
 
-cdef Pack accurate_constant(
-    const Network* network, Survey* survey, Pack* weights, Pack* gradient, Pack* step_size
-) noexcept nogil:
+cdef void measure_accurately(const Network* network, Survey* survey, Entry* start) noexcept nogil:
+    """The constant of the step from `start`, and for an epoch all that `measure_epoch` gives as well."""
     cdef Network net = network[0]
     cdef SecantPack* w = <SecantPack*>survey.rich_work
     cdef SecantPack* result = w + net.size
     cdef SecantPack eta = <SecantPack>0.0, lam = <SecantPack>0.0
     cdef Py_ssize_t i
     for i in range(net.size):
-        w[i].value, w[i].change, w[i].remainder = weights[i], gradient[i] * -step_size[0], lam.remainder
+        w[i].value, w[i].change, w[i].remainder = start.weights[i], start.gradient[i] * -start.step_size, lam.value
     if survey.online:
-        eta.value, lam.value = step_size[0], survey.lam
+        eta.value, lam.value = start.step_size, survey.lam
         online_constant(&net, w, eta, lam, result + 3, result)
+        start.allowed, start.moves = result[1].value, result[2].value
     else:
         batch_constant(&net, w, result + 3, result)
-    return result.value
+    start.constant, start.accurate = result.value, True
 
 
 cdef inline void admit(Survey* survey, Pack flag, Pack constant, Pack estimate, Pack width) noexcept nogil:
@@ -48,7 +48,7 @@ cdef inline void watch_constant(
 ) noexcept nogil:
     cdef Candidate* candidate = &survey.candidate
     cdef Pack* unmet_step = survey.found + <int>UNMET_STEP
-    cdef Pack one = <Pack>1.0, zero = <Pack>0.0, counts = here.alive, distance = zero, untested = zero, constant
+    cdef Pack one = <Pack>1.0, zero = <Pack>0.0, counts = here.alive, distance = zero, untested = zero
     cdef Py_ssize_t i
     if not survey.online:
         for i in range(net.size):
@@ -71,11 +71,13 @@ cdef inline void watch_constant(
         keep(&candidate.estimate, leads, estimate)
         keep(&candidate.width, leads, width)
     doubtful = doubtful - leads + untested - above(one, survey.eta * (highest + survey.lam), untested)
-    if anywhere(doubtful if survey.screening and step % AUDIT_PERIOD else counts):
-        constant = accurate_constant(net, survey, last.weights, last.gradient, &last.step_size)
-        admit(survey, counts, constant, estimate, width)
+    survey.crowded = anywhere(doubtful if survey.screening else counts)
+    if not last.accurate and (survey.crowded or step % AUDIT_PERIOD == 0):
+        measure_accurately(net, survey, last)
+    if last.accurate:
+        admit(survey, counts, last.constant, estimate, width)
         # η(C + λ) ≥ 1: the double before 1 turns that into a strict test.
-        untested = above(survey.eta * (constant + survey.lam), <Pack>(1 - UNIT_ROUNDOFF), untested)
+        untested = above(survey.eta * (last.constant + survey.lam), <Pack>(1 - UNIT_ROUNDOFF), untested)
         keep(unmet_step, untested, <Pack><double>step)
 
 

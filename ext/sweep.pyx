@@ -127,7 +127,7 @@ cdef void begin(const Network* net, Survey* survey, Entry* start) noexcept nogil
     for stretch in range(CHECKPOINTS):
         survey.least_allowed[stretch] = <Pack>INFINITY
     survey.candidate.width = survey.candidate.step_size = <Pack>0.0
-    survey.misled = False
+    survey.misled, survey.crowded = False, True
     survey.rounding, survey.rounded_entry = rounding_at(net, survey, start.weights, NULL), 0
     found[<int>START_ROUNDING] = survey.rounding
 
@@ -160,12 +160,16 @@ cdef bint follow(const Network* net, Survey* survey, Entry* ends) noexcept nogil
         if entry == survey.steps or survey.misled or stopped(net):
             break
         here, last = last, here
+        last.accurate = False
         copy(here.weights, last.weights, net.size)
         if survey.online:
             if entry % stride == 0:
                 copy(survey.checkpoints + entry // stride * net.size, last.weights, net.size)
             last.step_size = epoch_step_size(survey.eta, survey.beta, entry)
-            measure_epoch(net, survey, last)
+            if survey.crowded:
+                measure_accurately(net, survey, last)
+            else:
+                measure_epoch(net, survey, last)
             take_epoch(net, survey, here.weights, &last.step_size)
         else:
             last.step_size, last.moves = survey.eta, survey.eta * survey.eta * last.gradient_square
@@ -177,7 +181,7 @@ cdef bint follow(const Network* net, Survey* survey, Entry* ends) noexcept nogil
 cdef void finish(const Network* net, Survey* survey, Entry* end, Entry* spare, Py_ssize_t stride) noexcept nogil:
     cdef Pack* found = survey.found
     cdef Candidate* candidate = &survey.candidate
-    cdef Pack waiting = above(candidate.estimate, <Pack>-INFINITY, <Pack>1.0), constant
+    cdef Pack waiting = above(candidate.estimate, <Pack>-INFINITY, <Pack>1.0)
     cdef int field
     found[<int>FINAL_ERROR] = end.error
     found[<int>FINAL_GRADIENT_NORM] = root(end.gradient_square)
@@ -187,8 +191,9 @@ cdef void finish(const Network* net, Survey* survey, Entry* end, Entry* spare, P
     if anywhere(waiting):
         copy(spare.weights, candidate.weights, net.size)
         measure_entry(net, survey, spare)
-        constant = accurate_constant(net, survey, spare.weights, spare.gradient, &candidate.step_size)
-        admit(survey, waiting, constant, candidate.estimate, candidate.width)
+        spare.step_size = candidate.step_size
+        measure_accurately(net, survey, spare)
+        admit(survey, waiting, spare.constant, candidate.estimate, candidate.width)
     found[<int>CONSTANT] = where_positive(found[<int>CONSTANT] + <Pack>INFINITY, found[<int>CONSTANT], <Pack>NAN)
     if survey.online:
         find_unmet_epoch(net, survey, spare, stride)

@@ -97,4 +97,4 @@ def _data_arguments(arguments: argparse.Namespace) -> list[str]:
     """FILE or --data, and how it was read."""
     others = {"model", "hidden", "activation", "output", "slope", "no_bias", "free_biases"}
     others |= {"method", "steps", "start_scale"}
-    return shlex.split(replay_command(arguments, **dict.fromkeys(others)))[2:]
+    return shlex.split(replay_command(arguments, "check", **dict.fromkeys(others)))[2:]

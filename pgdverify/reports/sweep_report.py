@@ -93,7 +93,8 @@ def _cells_table(cells: Sequence[Cell]) -> Table:
         *CLAIM_NAMES,
         f"max {'γ' if online else 'C'}",
     ]:
-        table.add_column(title, justify="right", overflow="fold")
+        # Two lines for a title with a hyphen leave the settings their room in 80 columns.
+        table.add_column(title.replace("-", "-\n"), justify="right", overflow="fold")
     for cell in cells:
         settings = [f"{value:.4g}" for value in (cell.eta, cell.lam, cell.beta) if value is not None]
         table.add_row(*settings, *(_share(cell, claim) for claim in CLAIM_NAMES), number(cell.constant, 3))

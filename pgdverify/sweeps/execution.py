@@ -1,6 +1,7 @@
 """Checking a plan's chunks on this machine's threads, or on someone else's executor."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
@@ -11,8 +12,10 @@ from typing import Any, Protocol, TypeAlias
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.kernels.workers import perform
-from pgdverify.sweeps.plan import Plan, judge_chunk
+from pgdverify.sweeps.judging import judge_trials, replay_doubtful, suits_survey, survey_trials
+from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import Rows
+from pgdverify.sweeps.trials import Trials
 
 Receive: TypeAlias = Callable[[int, Rows], None]
 
@@ -27,23 +30,25 @@ class Executor(Protocol):
     def submit(self, function: Callable[..., Any], /, *arguments: Any) -> Any: ...
 
 
-def on_threads(
-    plan: Plan, chunks: Sequence[int], threads: int, receive: Receive, done: Callable[[], None]
-) -> None:
-    """`receive` is called on the thread that checked the chunk, and `done` on this one."""
+def on_threads(plan: Plan, chunks: Sequence[int], threads: int, receive: Receive) -> None:
+    surveyed: deque[tuple[int, Trials, Rows]] = deque()
 
-    def call(chunk: int, stop: Floats) -> None:
-        rows = judge_chunk(plan, chunk, stop)
-        if not stop[0]:
-            receive(chunk, rows)
+    def survey(chunk: int, stop: Floats) -> None:
+        trials = plan.trials(plan.rows_of(chunk))
+        surveyed.append((chunk, trials, survey_trials(trials, stop)))
 
-    operations = plan.run_operations * min(plan.chunk_runs, plan.runs)
-    perform([partial(call, chunk) for chunk in chunks], operations, threads, done)
+    def finish() -> None:
+        # On this thread, the only one that Ctrl-C reaches.
+        chunk, trials, rows = surveyed.popleft()
+        receive(chunk, replay_doubtful(trials, rows))
+
+    # Without a survey, there is nothing for other threads to do but run ahead and fill the memory.
+    runs = min(plan.chunk_runs, plan.runs)
+    operations = plan.run_operations * runs * suits_survey(plan.problem.network, plan.steps, runs)
+    perform([partial(survey, chunk) for chunk in chunks], operations, threads, finish)
 
 
-def on_executor(
-    plan: Plan, chunks: Sequence[int], executor: Executor, receive: Receive, done: Callable[[], None]
-) -> None:
+def on_executor(plan: Plan, chunks: Sequence[int], executor: Executor, receive: Receive) -> None:
     shared: object = plan
     distributed = sys.modules.get("distributed")
     if distributed is not None and isinstance(executor, distributed.Client):
@@ -62,10 +67,13 @@ def on_executor(
             # A failure is raised last, so that the chunks that finished beside it are kept.
             for future in sorted(finished, key=lambda future: future.cancelled() or bool(future.exception())):
                 receive(running.pop(future), future.result())
-                done()
     finally:
         for future in running:
             future.cancel()
+
+
+def judge_chunk(plan: Plan, chunk: int) -> Rows:
+    return judge_trials(plan.trials(plan.rows_of(chunk)))
 
 
 def _itself(plan: Plan) -> Plan:

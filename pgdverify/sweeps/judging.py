@@ -1,11 +1,7 @@
 """The rows of some trials: from the compiled survey where that is sure, and from the claims' judges elsewhere."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-
 import numpy as np
 
-from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.claims.evidence import Evidence
 from pgdverify.kernels.jobs import Job, advance_batch
@@ -32,27 +28,34 @@ def suits_survey(network: Network, steps: int, runs: int) -> bool:
     )
 
 
-def judge_trials(trials: Trials, stop: Floats) -> Rows:
-    """Once `stop` is set, this returns early, with rows that mean nothing."""
+def judge_trials(trials: Trials) -> Rows:
+    return replay_doubtful(trials, survey_trials(trials, np.zeros(1)))
+
+
+def survey_trials(trials: Trials, stop: Floats) -> Rows:
+    """Rows marked `replayed` are still to be judged. Once `stop` is set, all are."""
     rows = np.zeros(len(trials), row_type(trials.problem.size))
+    rows["replayed"] = True
     network = trials.problem.network
-    doubtful = np.ones(len(trials), dtype=bool)
-    if suits_survey(network, trials.steps, len(trials)):
-        weights, start_error = np.array(trials.starts, order="C"), np.zeros(len(trials))
-        advance_batch(
-            network, Job(weights, trials.eta, trials.lam, (start_error[:, None], None, None, None)), stop
-        )
-        with np.errstate(over="ignore"):
-            ceiling = weight_bounds(start_error, trials.lam) ** 2 * CEILING_SHARE
-        settings = np.column_stack([trials.eta, trials.lam, trials.beta, ceiling])
-        found = survey(network, weights, settings, trials.steps, trials.online, stop)
-        if stop[0]:
-            return rows
+    if not suits_survey(network, trials.steps, len(trials)):
+        return rows
+    weights, start_error = np.array(trials.starts, order="C"), np.zeros(len(trials))
+    advance_batch(
+        network, Job(weights, trials.eta, trials.lam, (start_error[:, None], None, None, None)), stop
+    )
+    with np.errstate(over="ignore"):
+        ceiling = weight_bounds(start_error, trials.lam) ** 2 * CEILING_SHARE
+    settings = np.column_stack([trials.eta, trials.lam, trials.beta, ceiling])
+    found = survey(network, weights, settings, trials.steps, trials.online, stop)
+    if not stop[0]:
         rows["final"] = weights
-        doubtful = settle(trials, start_error, found, rows)
-    with _quietly_until(stop):
-        for index in np.flatnonzero(doubtful).tolist():
-            judge_run(trials.run(index), rows[index : index + 1])
+        rows["replayed"] = settle(trials, start_error, found, rows)
+    return rows
+
+
+def replay_doubtful(trials: Trials, rows: Rows) -> Rows:
+    for index in np.flatnonzero(rows["replayed"]).tolist():
+        judge_run(trials.run(index), rows[index : index + 1])
     return rows
 
 
@@ -65,28 +68,7 @@ def judge_run(run: Run, row: Rows) -> None:
         row["step"][claim.name] = NO_STEP if finding.step is None else finding.step
         if claim.name in WITH_MARGIN:
             row["margin"][claim.name] = np.nan if finding.margin is None else finding.margin
-    row["replayed"] = True
     row["constant"], row["constant_bound"] = evidence.constant.observed, evidence.constant.bound
     row["safe_eta"] = np.nan if isinstance(run.method, Online) else evidence.safe_step_size
     row["start_error"], row["final_error"], row["final"] = run.error[0], run.error[-1], run.final
     row["final_gradient_norm"], row["final_weight_norm"] = run.gradient_norm[-1], run.weight_norm[-1]
-
-
-class _Stopped(Exception):
-    pass
-
-
-@contextmanager
-def _quietly_until(stop: Floats) -> Iterator[None]:
-    """Ctrl-C reaches the main thread only, so work on another one is ended when it next reports progress."""
-
-    def advance(amount: float) -> None:
-        if stop[0]:
-            raise _Stopped
-
-    @contextmanager
-    def listener(description: str, total: float | None) -> Iterator[progress.Advance]:
-        yield advance
-
-    with suppress(_Stopped), progress.listening(listener):
-        yield

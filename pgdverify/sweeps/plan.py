@@ -14,8 +14,7 @@ from pgdverify import kernels
 from pgdverify.arguments import Floats, finite_array, non_negative, positive, require_memory, whole_number
 from pgdverify.errors import InputError
 from pgdverify.problems.problem import Problem
-from pgdverify.sweeps.judging import judge_trials
-from pgdverify.sweeps.rows import Integers, Rows, row_type
+from pgdverify.sweeps.rows import Integers, row_type
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Method, Online
 from pgdverify.training.train import beta_of, random_start, require_method
@@ -99,10 +98,6 @@ class Plan:
             "start_scale": self.start_scale,
             "chunk_runs": self.chunk_runs,
         }
-
-
-def judge_chunk(plan: Plan, chunk: int, stop: Floats | None = None) -> Rows:
-    return judge_trials(plan.trials(plan.rows_of(chunk)), np.zeros(1) if stop is None else stop)
 
 
 def random_starts(size: int, seeds: Integers, scale: float) -> Floats:
@@ -190,7 +185,7 @@ def _seeds(seeds: int | Iterable[int]) -> range | Integers:
             return seeds
     listed = seeds.tolist() if isinstance(seeds, np.ndarray) else list(seeds)
     kinds = set(map(type, listed)) if isinstance(listed, list) else set()
-    whole = kinds and all(issubclass(kind, numbers.Integral) and kind is not bool for kind in kinds)
+    whole = kinds and all(kind is not bool and issubclass(kind, numbers.Integral) for kind in kinds)
     if not whole or min(listed) < 0 or max(listed) > LARGEST_SEED:
         raise InputError("seeds must be a count, or a list of at least one whole number from 0 to 2^63 − 1")
     array = np.array(listed, dtype=np.int64)

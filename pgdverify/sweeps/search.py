@@ -1,9 +1,8 @@
-"""An evolutionary search for runs that violate a claim, steered by how close each run comes."""
+"""Hill climbing with restarts, towards runs that violate a claim, steered by how close each run comes."""
 
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,16 +14,17 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.kernels.workers import perform
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.case import LIMITS, Case
-from pgdverify.sweeps.judging import judge_trials
+from pgdverify.sweeps.judging import replay_doubtful, survey_trials
 from pgdverify.sweeps.rows import Rows, failing
 from pgdverify.sweeps.settling import weight_bounds
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Method
 
 GENERATION_OPERATIONS = 200_000_000
-FEWEST_RUNS, MOST_RUNS = 16, 256
-PARENTS = 8
-FRESH_SHARE = 0.3
+FEWEST_RUNS, MOST_RUNS = 16, 128
+# A climb starts afresh after so many generations that gain less than this share of its margin.
+STALLS = 3
+LEAST_GAIN = 0.03
 # A child lies between these powers of 10 from its parent, in a space whose every side is 1 long.
 NEAREST, FARTHEST = -2.5, -0.3
 MOST_INVENTED_SAMPLES = 4
@@ -79,6 +79,7 @@ class _Parent(NamedTuple):
     score: float
     data: Dataset
     point: Floats
+    stalls: int = 0
 
 
 def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Generation]:
@@ -87,21 +88,20 @@ def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Ge
     problem = space.problem
     operations = problem.network.operations * (space.steps + 1)
     size = min(
-        max(GENERATION_OPERATIONS // operations, FEWEST_RUNS), MOST_RUNS // (4 if space.vary_data else 1)
+        max(GENERATION_OPERATIONS // operations, FEWEST_RUNS), MOST_RUNS // (2 if space.vary_data else 1)
     )
-    families: tuple[list[_Parent], ...] = ([], [])
-    while runs:
-        count = min(size, runs)
-        runs -= count
-        family = families[random.integers(len(families))]
-        parent = family[random.integers(len(family))] if family and random.random() > FRESH_SHARE else None
+    # One climb for each of the two scores; they take turns.
+    parents: list[_Parent | None] = [None, None]
+    for turn, spent in enumerate(range(0, runs, size)):
+        count, climb = min(size, runs - spent), turn % len(parents)
+        parent = parents[climb]
         if parent is None:
             points = random.random((count, 3 + problem.size))
         else:
             reach = 10 ** random.uniform(NEAREST, FARTHEST, (count, 1))
             points = np.clip(parent.point + reach * random.standard_normal((count, len(parent.point))), 0, 1)
         data = problem.data
-        if space.vary_data and family:
+        if space.vary_data and turn:
             data = (
                 _invented_data(problem, random)
                 if parent is None
@@ -109,11 +109,8 @@ def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Ge
             )
         trials = space.trials(data, points)
         rows = _judged(trials, operations * count)
-        for members, scores in zip(families, _scores(claim, trials, rows), strict=True):
-            best = int(np.nan_to_num(scores, nan=np.inf).argmin())
-            if not np.isnan(scores[best]):
-                members.append(_Parent(scores[best], data, points[best]))
-                members[:] = sorted(members, key=lambda member: member.score)[:PARENTS]
+        scores = np.nan_to_num(_scores(claim, trials, rows)[climb], nan=np.inf)
+        parents[climb] = _successor(parent, _Parent(float(scores.min()), data, points[scores.argmin()]))
         suspects = [
             Case(trials.problem.with_lam(trials.lam[i]), trials.method_of(i), space.steps, trials.starts[i])
             for i in _suspects(claim, trials, rows)
@@ -121,11 +118,17 @@ def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Ge
         yield Generation(count, suspects)
 
 
+def _successor(parent: _Parent | None, child: _Parent) -> _Parent | None:
+    if parent is None or child.score < parent.score - LEAST_GAIN * abs(parent.score):
+        return child
+    better = child if child.score < parent.score else parent
+    return better._replace(stalls=parent.stalls + 1) if parent.stalls + 1 < STALLS else None
+
+
 def _judged(trials: Trials, operations: int) -> Rows:
     results: list[Rows] = []
-    judge = partial(judge_trials, trials)
-    perform([lambda stop: results.append(judge(stop))], operations)
-    return results[0]
+    perform([lambda stop: results.append(survey_trials(trials, stop))], operations)
+    return replay_doubtful(trials, results[0])
 
 
 @np.errstate(all="ignore")

@@ -24,7 +24,7 @@ from pgdverify.training.methods import Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 # An a priori bound that is this close to what a run needs is left to the judge.
-CLOSE_CALL = 1e-4
+CLOSE_CALL = 1e-3
 # Outside these, the square of a bound on the weights underflows or overflows.
 SMALLEST_BOUND, LARGEST_BOUND = 1e-140, 1e154
 
@@ -93,7 +93,8 @@ class _Settling:
         self.rows["margin"][MONOTONE.name] = np.where(
             survey.largest_rise > -np.inf, 0 - survey.largest_rise, np.nan
         )
-        return ~violated & (rises | (survey.largest_rise > self.visible))
+        doubtful: Flags = ~violated & (rises | (survey.largest_rise > self.visible))
+        return doubtful
 
     def descent(self) -> Flags:
         survey, bound = self.survey, self.rows["constant_bound"]
@@ -124,7 +125,10 @@ class _Settling:
         self.rows["margin"][WEIGHT_BOUND.name] = np.where(
             survey.entries, bound - survey.largest_penalised, np.nan
         )
-        return (escapes & ~violated) | (bound < SMALLEST_BOUND) | (bound > LARGEST_BOUND)
+        doubtful: Flags = (survey.entries > 0) & (
+            (escapes & ~violated) | (bound < SMALLEST_BOUND) | (bound > LARGEST_BOUND)
+        )
+        return doubtful
 
     def batch_step_size(self) -> Flags:
         survey, eta, safe = self.survey, self.trials.eta, self.rows["safe_eta"]
@@ -156,4 +160,4 @@ class _Settling:
         )
         margin = np.where(faulty & ~fails, fault_margin, survey.least_allowed - survey.constant)
         self.rows["margin"][STEP_SIZE.name] = margin
-        return np.zeros_like(fails)
+        return np.zeros(len(trials), dtype=bool)

@@ -129,8 +129,10 @@ def _shorten_settings(case: Case, space: Space, fails: Fails) -> Case:
                 continue
             if name == "lam":
                 shorter = replace(case, problem=case.problem.with_lam(value))
+            elif name == "eta":
+                shorter = replace(case, method=replace(case.method, eta=value))
             else:
-                shorter = replace(case, method=replace(case.method, **{name: value}))
+                shorter = replace(case, method=Online(case.method.eta, value))
             if fails(shorter):
                 case = shorter
                 break

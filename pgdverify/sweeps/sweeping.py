@@ -1,7 +1,6 @@
 """Training and checking every combination of some settings and seeds."""
 
 import os
-from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -63,24 +62,19 @@ def sweep(
         else:
             missing.append(chunk)
 
-    unreported: deque[int] = deque()
-
-    def receive(chunk: int, rows: Rows) -> None:
-        # Bytes are copied many times as fast as fields, and this holds Python's lock.
-        table[plan.rows_of(chunk)].view(np.uint8)[:] = rows.view(np.uint8)
-        if kept is not None:
-            kept.save(chunk, rows)
-        unreported.append(len(rows))
-
     with progress.task("sweeping", plan.runs) as report:
+
+        def receive(chunk: int, rows: Rows) -> None:
+            # Bytes are copied many times as fast as fields.
+            table[plan.rows_of(chunk)].view(np.uint8)[:] = rows.view(np.uint8)
+            if kept is not None:
+                kept.save(chunk, rows)
+            report(len(rows))
+
         report(resumed)
-
-        def done() -> None:
-            report(unreported.popleft())
-
         if executor is None:
-            on_threads(plan, missing, threads, receive, done)
+            on_threads(plan, missing, threads, receive)
         else:
-            on_executor(plan, missing, executor, receive, done)
+            on_executor(plan, missing, executor, receive)
     table.flags.writeable = False
     return Sweep(plan, table, resumed)

@@ -1,0 +1,123 @@
+import csv
+import shlex
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pgdverify as pv
+from pgdverify.sweeps import execution
+
+SAMPLES = "a,[b],y\n1,20,3\n2,10,5\n4,70,4\n0,,1\n3,30,9\n"
+
+
+def replay(cli, command):
+    program, *words = shlex.split(command)
+    assert program == "pgdverify"
+    return cli("", *words, "--json", "--save", "replayed.npz"), pv.load("replayed.npz")
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--data or --slope 0.8 --eta 0.5,15 --lambda 0,0.01 --steps 80",
+        "--data parity --eta 0.8 --beta 0.001,1 --no-bias --steps 80",
+        "--data or --model feedforward --method batch --output tanh --eta 30 --free-biases --steps 9",
+        "--target y --scale --drop-missing --activation tanh --hidden 2 --start-scale 3 --eta 0.1:3:3 --steps 20",
+    ],
+)
+def test_the_worst_run_replays_bit_for_bit(cli, options):
+    Path("my $data.csv").write_text(SAMPLES)
+    file = [] if "--data" in options else ["my $data.csv"]
+    result = cli(f"sweep {options} --seeds 5:15 --csv table.csv --json", *file)
+    assert result.status == 1
+    worst = result.json["worst"]["monotone"]
+    rows = list(csv.DictReader(Path("table.csv").read_text().splitlines()))
+    assert len(rows) == result.json["runs"]
+    row = rows[worst["row"]]
+    checked, run = replay(cli, worst["replay"])
+    assert run.error[-1] == float(row["final_error"])
+    for claim in result.json["counts"]:
+        assert checked.verdicts()[claim] == row[claim]
+
+
+@pytest.mark.parametrize(
+    "inputs", [[[0.1, 7.0]], [[0.0], [1.0], [2.0]], [[1e-20, 1.0, 0.3], [1 / 3, 1.0, -2e30]]]
+)
+def test_a_librarys_row_replays_from_its_samples(cli, inputs):
+    data = pv.Dataset(inputs, np.linspace(0.2, 0.9, len(inputs)))
+    problem = pv.Problem(pv.FeedForward(2, pv.Tanh(), pv.Logistic(0.3)), data, pv.L2(0.1))
+    result = pv.sweep(problem, pv.Online(1 / 3, 0), 10, seeds=3)
+    result.write_samples()
+    np.testing.assert_array_equal(replay(cli, result.command(-1))[1].final, result.rows["final"][-1])
+
+
+def test_the_report_fits_80_columns(cli):
+    result = cli("sweep --data parity --eta 0.001234,0.8 --lambda 0.0001234 --beta 0.0001234 --seeds 30")
+    assert result.status == 1
+    assert all(len(line) <= 80 for line in result.out.splitlines() if not line.startswith("pgdverify check"))
+    assert " 0.001234 0.0001234 0.0001234 " in f" {result.out}".replace("\n", " ")
+    assert "Violated: monotone on" in result.out
+
+
+def test_a_store_resumes(cli):
+    line = "sweep --data or --eta 0.5 --steps 20 --store kept"
+    assert cli(line).status == 0
+    assert "the store held 100 runs" in cli(line).out
+    assert "other settings (seeds)" in cli(line, "--seeds", "7").err
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("sweep", "there is no data"),
+        ("sweep --data or --eta 1,x", "--eta is 'x'"),
+        ("sweep --data or --eta 1:2", "LOW:HIGH:N"),
+        ("sweep --data or --eta 0", "--eta is 0"),
+        ("sweep --data or --beta 1", "--slope"),
+        ("sweep --data or --seeds many", "--seeds is 'many'"),
+        ("sweep --data or --csv missing/table.csv", "does not exist"),
+        ("falsify --eta 5:1", "low < high"),
+        ("falsify --data or --beta 1", "--slope"),
+        ("falsify --claim step-size", "invalid choice"),
+    ],
+)
+def test_bad_usage(cli, line, message):
+    result = cli(line)
+    assert (result.status, result.out) == (2, "")
+    assert message in result.err
+
+
+def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(execution, "CONNECTION_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = cli(f"sweep --data or --scheduler tcp://127.0.0.1:{closed.getsockname()[1]}")
+    assert result.status == 2
+    assert "no Dask scheduler answers" in result.err
+
+
+def test_falsify_unaided_breaks_both_theorems_with_tests_that_run(cli):
+    result = cli("falsify --json --pytest test_found.py")
+    assert result.status == 1
+    batch, online = (search["counterexample"] for search in result.json["searches"])
+    assert (batch["finding"]["source"], online["finding"]["source"]) == ("Theorem 1(a)", "Theorem 3.1")
+    assert online["settings"]["beta"] <= 0.01
+    command = [sys.executable, "-m", "pytest", "-q", "test_found.py"]
+    assert "2 passed" in subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+
+
+def test_falsify_prints_its_case_unbroken(cli):
+    line = "falsify --model recurrent --no-shrink"
+    assert cli(line, "--json").json["searches"][0]["counterexample"]["pytest"] in cli(line).out
+
+
+def test_none_found_is_inconclusive(cli):
+    result = cli("falsify --data or --eta 0.1 --runs 500")
+    assert result.status == 0
+    assert "inconclusive" in result.out
+    assert "None found among 500 runs" in result.out
