@@ -13,6 +13,7 @@ from pgdverify.claims.inequality import (
     told_apart,
     undecided_steps,
 )
+from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
@@ -89,6 +90,8 @@ def judge_descent(evidence: Evidence) -> Outcome:
             give = bound * evidence.trace.sample_moves
         else:
             give = (bound + (run.problem.lam or 0.0)) * step_sizes * fall
+        # A gradient whose square underflows still moves the weights, if η is large enough.
+        give += (abs(bound) + (run.problem.lam or 0.0)) * (step_sizes * UNDERFLOW) ** 2
         comparison = compare_errors(evidence, run.error[steps] + (give - fall))
     if comparison.failures.size:
         step = comparison.failures[0]
@@ -107,7 +110,7 @@ def judge_descent(evidence: Evidence) -> Outcome:
     explanation = f"True with the {'enclosed' if constant.enclosed else 'a priori'} {symbol} ≤ {bound:.3g}"
     if constant.observed > 0:
         explanation += f", {_looseness(bound / constant.observed)} times the observed {constant.observed:.3g}"
-    if (give > fall).any() and not constant.enclosed:
+    if (give > fall + UNDERFLOW).any() and not constant.enclosed:
         explanation += ". That bound is so loose that it lets E rise"
     return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
 

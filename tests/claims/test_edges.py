@@ -47,6 +47,13 @@ def test_wild_settings_give_a_report_and_no_warning(seed):
     assert report["descent"].verdict != "violated"
 
 
+def test_a_gradient_whose_square_underflows_does_not_break_descent():
+    problem = pv.Problem(pv.RecurrentNeuron(bias=False), pv.Dataset([[1], [-1]], [0.9, 0.3]), pv.L2(1e-300))
+    run = pv.train(problem, pv.Batch(1e300), 2, start=[0, 900])
+    assert run.gradient_norm[0] == 0 < run.error[1] - run.error[0]
+    assert pv.check(run)["descent"].verdict != "violated"
+
+
 def test_batch_descent_on_the_network_is_checked_by_analogy():
     report = pv.check(pv.train(f1().problem, pv.Batch(0.5), 50))
     assert all("by analogy with Theorem 1" in f.source for f in report if f.claim != "finite")
