@@ -5,8 +5,11 @@ from flint import arb
 from numpy.typing import ArrayLike
 
 from pgdverify import kernels
+from pgdverify.problems.problem import Problem
+from pgdverify.proofs.certificate import record_of
 from pgdverify.proofs.enclosed import Enclosed, empty
 from pgdverify.proofs.intervals import TINY, ULP, Intervals
+from pgdverify.verifier.network import FeedForward, network_of
 
 
 def directions(enclosed: Enclosed, boxes: Intervals, etas: Intervals) -> Intervals:
@@ -23,6 +26,13 @@ def jacobians(enclosed: Enclosed, boxes: Intervals, etas: Intervals) -> Interval
     tangents, results = Intervals.of(np.tile(np.eye(n), (count, 1))), empty(count, n, n)
     kernels.epochs.slopes(*enclosed.leading, enclosed.lam, boxes[each], etas[each], tangents, results)
     return results.transposed()
+
+
+def arb_network(problem: Problem) -> FeedForward:
+    """For the complex bounds, which the search takes from the verifier."""
+    network = network_of(record_of(problem))
+    assert isinstance(network, FeedForward)
+    return network
 
 
 def from_balls(values: ArrayLike | list[arb]) -> Intervals:

@@ -27,6 +27,8 @@ NEAR = 1e-3
 TRAINABLE = 10**8
 # log η falls at the rate β, and must keep its leading digits in the verifier's precision.
 GREATEST_BETA = 1e15
+# At these sizes a leg takes a second or two, and a proof some hundreds of legs.
+MOST_SAMPLES, MOST_WORK = 10_000, 20_000_000
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,12 @@ def prove_convergence(run: Run, budget: Budget) -> Proof:
         raise Undecided(f"The weights overflow: η₀ = {method.eta:g} is too large. Lower it.")
     enclosed = Enclosed(run.problem)
     require_small_enough(enclosed)
+    samples = len(run.problem.data)
+    if samples > MOST_SAMPLES or samples * enclosed.size**2 > MOST_WORK:
+        raise Undecided(
+            f"The problem has {enclosed.size} weights and {samples} samples; proofs of online runs take at "
+            f"most {MOST_SAMPLES:,} samples, and {MOST_WORK:,} for samples × weights²."
+        )
     with ctx.workprec(BITS):
         tube = Tube(enclosed, method, run.steps, run.final)
         try:
@@ -90,7 +98,7 @@ def _follow(tube: Tube, budget: Budget) -> Harbour:
                 known = np.linalg.norm(tube.point - step - harbour.trap.centre) if harbour else np.inf
                 if np.linalg.norm(step) < near and known > 4 * near:
                     try:
-                        harbour = _harbour(tube, find_trap(tube.enclosed, tube.point, budget))
+                        harbour, failure = _harbour(tube, find_trap(tube.enclosed, tube.point, budget)), None
                     except OutOfTime:
                         raise
                     except Undecided as reason:

@@ -15,6 +15,7 @@ from pgdverify.verifier.verification import CheckedStatement, Verification
 # leave out, and raises `Undecided` unless they all go through.
 RECHECKS = {
     "batch-convergence": "pgdverify.proofs.retracing:recheck",
+    "online-convergence": "pgdverify.proofs.legs:recheck",
     "stationary-points": "pgdverify.proofs.stationary:recheck",
     "descent-from-box": "pgdverify.proofs.descent:recheck",
 }

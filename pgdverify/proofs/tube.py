@@ -7,24 +7,14 @@ import numpy as np
 from flint import arb
 
 from pgdverify.arguments import Floats
-from pgdverify.proofs.certificate import record_of
 from pgdverify.proofs.curves import DEGREE, Nodes, fit
 from pgdverify.proofs.enclosed import Enclosed
-from pgdverify.proofs.epochs import above, directions, from_balls, jacobians
-from pgdverify.proofs.intervals import Intervals, round_down, round_up
-from pgdverify.proofs.matrices import eigenvalue_range
+from pgdverify.proofs.epochs import above, arb_network
+from pgdverify.proofs.intervals import round_down, round_up
+from pgdverify.proofs.legs import contraction_below, defect_above, defects_at
 from pgdverify.training.methods import Online
 from pgdverify.verifier.balls import balls, norm_above
-from pgdverify.verifier.leg import (
-    DEFECT_NODES,
-    JACOBIAN_NODES,
-    LEBESGUE,
-    WEIGHT_ROOM,
-    Leg,
-    Span,
-    chebyshev_transform,
-)
-from pgdverify.verifier.network import FeedForward, network_of
+from pgdverify.verifier.leg import NODES, WEIGHT_ROOM, Leg
 from pgdverify.verifier.online import ends, span_of, step_size
 
 # Over fewer epochs than this, a polynomial is no cheaper than the epochs one by one.
@@ -36,10 +26,12 @@ ENTRY_BITS = 52
 DEFECT_GOAL = 4
 # What one leg's loose bound on the contraction may add to the logarithm of the tube's width.
 GROWTH_GOAL = 0.03
+# From this radius on the tube's own width starts to cost contraction, so legs must waste less.
+WIDE, WIDE_GROWTH_GOAL = 1e-9, 0.005
 # A leg that contracts by e to this power, with a negligible η, has come as near its limit as the tube can.
 REST = 100
-# Arb's enclosure of a Jacobian over a box may be wider than the kernels'.
-VERIFIER_MARGIN = 2
+# Arb's enclosures over a box may be wider than the kernels'. `hessian_ball` already bounds the same terms.
+JACOBIAN_MARGIN, HESSIAN_MARGIN = 2, 1.1
 
 
 class TooWide(Exception):
@@ -58,9 +50,7 @@ class Tube:
     """The exact iterate at `entry` is within `distance` of the last leg's end, which `point` rounds."""
 
     def __init__(self, enclosed: Enclosed, method: Online, entry: int, start: Floats) -> None:
-        network = network_of(record_of(enclosed.problem))
-        assert isinstance(network, FeedForward)
-        self.enclosed, self.network, self.method = enclosed, network, method
+        self.enclosed, self.network, self.method = enclosed, arb_network(enclosed.problem), method
         self.legs: list[Leg] = []
         self.entry, self.end, self.distance = arb(entry), balls(start), arb(0)
         self.point, self.at_rest = start, False
@@ -68,7 +58,6 @@ class Tube:
         # The next leg's length in the time Σ η_n.
         self._duration = 0.1
         self._singles_due, self._singles_next = 0, 2
-        self._transform = from_balls(chebyshev_transform(JACOBIAN_NODES))
 
     @property
     def eta(self) -> arb:
@@ -100,12 +89,11 @@ class Tube:
 
     def _attempt(self, end: int, doublings: int) -> Attempt:
         span = span_of(self.method.eta, self.method.beta, self.entry, end * arb(2) ** doublings)
-        nodes = Nodes.of(span, DEFECT_NODES)
+        nodes = Nodes.of(span, NODES)
         path = fit(self.enclosed, span, nodes, self.point, self._velocity)
         if not np.isfinite(path).all():
             return Attempt(math.inf)
-        defects = self._defects(nodes, path)
-        defect = Intervals.of(defects.norm().upper.max()) * (1 if span.single else LEBESGUE)
+        defects = defects_at(self.enclosed, nodes, path)
         noise = float(np.linalg.norm(defects.radius(), axis=1).max())
         strain = _root(np.linalg.norm(defects.midpoint(), axis=1).max() / (DEFECT_GOAL * noise), DEGREE)
         if not strain < 1.1 and not span.single:
@@ -114,22 +102,27 @@ class Tube:
         strain = max(strain, _root(remainder / (DEFECT_GOAL * noise), 4))
         if not strain < 1.1 and not span.single:
             return Attempt(strain)
-        stated = round_up(1.01 * (defect + remainder).upper)
+        stated = round_up(1.01 * defect_above(span, defects, remainder))
 
         first, last = ends(path)
         distance = self.distance + norm_above(first - self.end)
         recent = self.legs[-1].contraction if self.legs else 0.0
         radius = round_up(min(1.5 * above(span.carry(distance, stated, max(recent, 0.0))[0]), 1.0))
+        margin = HESSIAN_MARGIN if span.negligible else JACOBIAN_MARGIN
         for _ in range(3):
             if not radius <= WEIGHT_ROOM:
                 raise TooWide
-            contraction, looseness = self._contraction(span, path, radius, jacobian_remainder)
+            contraction, looseness = contraction_below(
+                self.enclosed, span, path, radius, jacobian_remainder, margin
+            )
+            contraction = round_down(contraction, digits=4)
             if not math.isfinite(contraction):
                 return Attempt(math.inf)
             duration = 2 * float(span.half)
+            goal = GROWTH_GOAL if radius < WIDE else WIDE_GROWTH_GOAL
             strain = max(
                 strain,
-                _root(looseness / max(GROWTH_GOAL / duration, contraction / 4), 2),
+                _root(looseness / max(goal / duration, contraction / 4), 2),
                 -contraction * duration,
             )
             if not strain < 1.3 and not span.single:
@@ -146,44 +139,6 @@ class Tube:
         self.point, self.at_rest = last.astype(float), span.negligible and contraction * duration > REST
         self._velocity = nodes.velocities[0] @ path
         return Attempt(strain, leg)
-
-    def _defects(self, nodes: Nodes, path: Floats) -> Intervals:
-        """At each node, how far an epoch from the curve misses it, divided by η."""
-        u, following = nodes.u[:, None], (nodes.u + nodes.etas * nodes.paces)[:, None]
-        points, chords = Intervals.of(path[-1]), Intervals.of(np.zeros(path.shape[1]))
-        for coefficient in path[-2::-1]:
-            points, chords = points * u + coefficient, chords * following + points
-        return directions(self.enclosed, points, nodes.etas) + chords * nodes.paces[:, None]
-
-    def _contraction(self, span: Span, path: Floats, radius: float, remainder: float) -> tuple[float, float]:
-        """A leg's `contraction`, and how much a very short leg would add to it."""
-        nodes, n = Nodes.of(span, JACOBIAN_NODES), path.shape[1]
-        points = Intervals.of(path[-1:])
-        for coefficient in path[-2::-1]:
-            points = points * nodes.u[:, None] + coefficient
-        boxes = points + Intervals.around(0.0, radius)
-        if span.negligible:
-            middles, spreads = self.enclosed.hessian_ball(boxes)
-        else:
-            enclosures = jacobians(self.enclosed, boxes, nodes.etas)
-            middles = enclosures.midpoint()
-            spreads = Intervals.of(enclosures.radius().reshape(-1, n * n)).norm().upper
-        slack = Intervals.of(spreads.max()) * VERIFIER_MARGIN
-        if not slack.upper < 1e100 or not np.abs(middles).max() < 1e100:
-            return -math.inf, math.inf
-        if span.single:
-            corners, rest = Intervals.of(middles), Intervals.of(0.0)
-        else:
-            terms = self._transform @ middles.reshape(-1, n * n)
-            corners = (np.array([[1, 1, 1], [1, -1, 1], [1, 0, -3]]) @ terms[:3]).reshape((3, n, n))
-            slack, rest = slack * LEBESGUE, (terms[3:].norm().sum() + remainder) * 1.01
-        eta = above(span.eta)
-        forms = (corners + corners.transposed() - corners.transposed() @ corners * eta) * 0.5
-        least = eigenvalue_range(forms).lower
-        centre = middles[len(middles) // 2]
-        typical = np.linalg.eigvalsh(centre + centre.T - eta * centre.T @ centre)[0] / 2
-        bound = (Intervals.of(least.min()) - slack - rest).lower
-        return round_down(bound, digits=4), max(typical - least.min(), 0.0) + float(rest.upper)
 
 
 def _whole(value: arb, doublings: int) -> int:

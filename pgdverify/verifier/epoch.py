@@ -1,5 +1,7 @@
 """One online epoch, written as W ← W − η·D(W, η), in real and in complex balls."""
 
+import time
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,19 +12,26 @@ from pgdverify.verifier.network import FeedForward
 from pgdverify.verifier.problem import ActivationRecord
 
 
-def direction(network: FeedForward, w: Balls, eta: arb) -> Balls:
+def _samples(network: FeedForward, deadline: float) -> Iterator[slice]:
+    for j in range(len(network.targets)):
+        if time.monotonic() > deadline:
+            raise TimeoutError
+        yield slice(j, j + 1)
+
+
+def direction(network: FeedForward, w: Balls, eta: arb, deadline: float) -> Balls:
     """D: the sum of the samples' gradients, each taken where the earlier samples have moved the weights."""
     total = balls(np.zeros(network.size))
-    for j in range(len(network.targets)):
-        total = total + network.gradient(w - total * eta, slice(j, j + 1))
+    for sample in _samples(network, deadline):
+        total = total + network.gradient(w - total * eta, sample)
     return total
 
 
-def jacobian(network: FeedForward, w: Balls, eta: arb) -> Balls:
+def jacobian(network: FeedForward, w: Balls, eta: arb, deadline: float) -> Balls:
     """∂D/∂W, by the chain rule."""
     total, slopes = balls(np.zeros(network.size)), balls(np.zeros((network.size, network.size)))
-    for j in range(len(network.targets)):
-        here, sample = w - total * eta, slice(j, j + 1)
+    for sample in _samples(network, deadline):
+        here = w - total * eta
         hessian = network.hessian(here, sample)
         slopes = slopes + hessian - product(hessian, slopes) * eta
         total = total + network.gradient(here, sample)

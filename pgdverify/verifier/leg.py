@@ -11,7 +11,7 @@ from pgdverify.verifier.network import FeedForward
 from pgdverify.verifier.records import Doubles
 from pgdverify.verifier.statement import require
 
-DEFECT_NODES, JACOBIAN_NODES = 16, 8
+NODES = 16
 # Above the Lebesgue constant of up to 23 Chebyshev nodes.
 LEBESGUE = 3
 # The radius of the complex disc around [−1, 1] on which Cauchy's estimate is used.
@@ -42,6 +42,8 @@ class Span:
         self.eta, self.beta = eta, beta
         self.single = bool(count == 1)
         self.negligible = bool(eta < NEGLIGIBLE) and not self.single
+        # The epoch's Jacobian costs far more than E's Hessian, and short legs need less accuracy.
+        self.jacobian_nodes = NODES if self.negligible else NODES // 2
         self.half = (beta * eta * count).log1p() / (2 * beta)
 
     def nodes(self, count: int) -> list[arb]:
@@ -83,8 +85,8 @@ class Span:
         shrink = 1 / arb(2 * (DISC - 1))
         replaced = 2 * self.eta / STEP_ROOM if self.negligible else 0
         return (
-            2 * (size + speed) * shrink**DEFECT_NODES,
-            2 * size / room * (shrink**JACOBIAN_NODES + LEBESGUE * replaced),
+            2 * (size + speed) * shrink**NODES,
+            2 * size / room * (shrink**self.jacobian_nodes + LEBESGUE * replaced),
         )
 
 
@@ -106,31 +108,34 @@ class Leg:
     def last_entry(self) -> arb:
         return self.end * arb(2) ** self.doublings
 
-    def check(self, network: FeedForward, span: Span) -> None:
+    def check(self, network: FeedForward, span: Span, deadline: float) -> None:
+        """Confirm `defect` and `contraction`, or raise `TimeoutError` at the deadline."""
         path = balls(self.path)
         defect_remainder, jacobian_remainder = span.remainders(network, path)
-        for u in span.nodes(DEFECT_NODES):
+        for u in span.nodes(NODES):
             eta = span.step_size(u)
             pace = span.pace(eta)
             point, chord = curve(path, u, u + eta * pace)
-            miss = norm_above(direction(network, point, eta) + chord * pace)
+            miss = norm_above(direction(network, point, eta, deadline) + chord * pace)
             require(
                 miss * (1 if span.single else LEBESGUE) + defect_remainder <= self.defect,
                 "an epoch is not shown to follow the curve as closely as stated",
             )
-        corners, slack = self._jacobian_hull(network, span, path)
+        corners, slack = self._jacobian_hull(network, span, path, deadline)
         for corner in corners:
             require(
                 _contracts(corner, span.eta, self.contraction + slack + jacobian_remainder),
                 "an epoch is not shown to contract near the curve as stated",
             )
 
-    def _jacobian_hull(self, network: FeedForward, span: Span, path: Balls) -> tuple[list[Balls], arb]:
+    def _jacobian_hull(
+        self, network: FeedForward, span: Span, path: Balls, deadline: float
+    ) -> tuple[list[Balls], arb]:
         """Matrices whose convex hull is within the returned distance of the interpolant of ∂D/∂W."""
         middles, spread, n = [], arb(0), network.size
-        for u in span.nodes(JACOBIAN_NODES):
-            box = curve(path, u, u)[0] + arb(0, self.radius)
-            matrix = network.hessian(box) if span.negligible else jacobian(network, box, span.step_size(u))
+        for u in span.nodes(span.jacobian_nodes):
+            box, eta = curve(path, u, u)[0] + arb(0, self.radius), span.step_size(u)
+            matrix = network.hessian(box) if span.negligible else jacobian(network, box, eta, deadline)
             require(all(x.is_finite() for x in matrix.ravel()), "the epoch's Jacobian has no bound")
             middles.append([x.mid() for x in matrix.ravel()])
             spread = max(spread, norm_above(np.array([x.rad() for x in matrix.ravel()])))

@@ -1,6 +1,5 @@
 """The online iteration from one state stays in a tube that ends in a trap, and converges there."""
 
-import time
 from dataclasses import dataclass
 
 import numpy as np
@@ -73,9 +72,10 @@ class OnlineConvergence(Statement):
             "where the tube ends, η is too large for the ball to hold the iteration",
         )
         for number, (leg, span) in enumerate(zip(self.legs, spans, strict=True)):
-            if time.monotonic() > deadline:
-                return f"the defect and contraction of the last {len(spans) - number} of {len(spans)} legs"
-            leg.check(network, span)
+            try:
+                leg.check(network, span, deadline)
+            except TimeoutError:
+                return f"the bound on each epoch in the last {len(spans) - number} of {len(spans)} legs"
         return None
 
 
