@@ -9,6 +9,9 @@ cdef struct Factors:
     Interval* cross
     Ranges* ranges        # of each hidden unit, or of the recurrent neuron at each sample
     Interval* adjoints    # ∂F/∂ζ^j
+    # For a Euclidean ball in the box, or NULL: its centre, and how far it can move a product with each ξ^j.
+    Interval* centre
+    const double* strays
 
 
 cdef Factors allocate_factors(const Network* net, Scratch scratch) except *:
@@ -18,6 +21,8 @@ cdef Factors allocate_factors(const Network* net, Scratch scratch) except *:
     factors.cross = factors.direction + net.size
     factors.bends = factors.adjoints = factors.cross + net.size
     factors.ranges = <Ranges*>scratch.take(units, sizeof(Ranges))
+    factors.centre = NULL
+    factors.strays = NULL
     return factors
 
 
@@ -30,6 +35,15 @@ cdef Interval drive(const Network* net, Interval* w, Py_ssize_t j) noexcept nogi
     return total
 
 
+cdef Interval unit_drive(
+    const Network* net, Interval* w, Py_ssize_t unit, Py_ssize_t j, const Factors* f
+) noexcept nogil:
+    """The product of ξ^j and the weights that start at `unit`."""
+    if f.centre == NULL:
+        return drive(net, w + unit, j)
+    return drive(net, f.centre + unit, j) + either_way(f.strays[j])
+
+
 cdef void begin_factors(const Network* net, Interval* w, Factors* f) noexcept nogil:
     cdef Interval state = <Interval>0.0, signal = state
     cdef Py_ssize_t j
@@ -38,7 +52,7 @@ cdef void begin_factors(const Network* net, Interval* w, Factors* f) noexcept no
         return
     clear(f.direction, net.size)
     for j in range(net.samples):
-        f.ranges[j] = activation_ranges(&net.activation, w[0] * state + drive(net, w + 1, j))
+        f.ranges[j] = activation_ranges(&net.activation, w[0] * state + unit_drive(net, w, 1, j, f))
         state = f.ranges[j].value
     for j in range(net.samples - 1, -1, -1):
         f.adjoints[j] = w[0] * signal + (f.ranges[j].value - net.targets[j])
@@ -64,7 +78,7 @@ cdef Interval feedforward_factor(const Network* net, Interval* w, Py_ssize_t j, 
     cdef Interval total = output_bias(net, w), gain, pull
     cdef Py_ssize_t i, a, unit
     for i in range(net.hidden):
-        f.ranges[i] = activation_ranges(&net.activation, drive(net, w + unit_offset(net, i), j))
+        f.ranges[i] = activation_ranges(&net.activation, unit_drive(net, w, unit_offset(net, i), j, f))
         f.direction[i] = f.ranges[i].value
         total = total + w[i] * f.direction[i]
     if net.bias:

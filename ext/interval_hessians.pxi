@@ -105,8 +105,11 @@ cdef void sum_factors(
                 )
 
 
-def hessian_sums(network, stop, boxes, matrices, error_sums, cross):
-    """For each box: the rounded sum of the outer products, each ErrorSum, and the entries of C."""
+def hessian_sums(network, stop, boxes, double reach, strays, matrices, error_sums, cross):
+    """Within `reach` of each box: the rounded sum of the outer products, each ErrorSum, and C's entries.
+
+    strays[j] is at least reach·‖ξ^j‖.
+    """
     cdef Network net = unpack(network, stop)
     cdef Py_ssize_t rows = len(boxes), n = net.size, group, row, i, k
     cdef Boxes given = unpack_boxes(boxes, rows, n), mixed = unpack_boxes(cross, rows, n)
@@ -114,13 +117,17 @@ def hessian_sums(network, stop, boxes, matrices, error_sums, cross):
     cdef double* sums_out = doubles(error_sums, rows * <int>ERROR_SUMS)
     cdef Scratch scratch = Scratch()
     cdef Factors f = allocate_factors(&net, scratch)
-    cdef Interval* w = <Interval*>scratch.take(n, sizeof(Interval))
+    cdef Interval* w = <Interval*>scratch.take(2 * n, sizeof(Interval))
+    f.centre = w + n
+    f.strays = doubles(strays, net.samples)
     cdef Plain* matrix = <Plain*>scratch.take(n * n + <int>ERROR_SUMS, sizeof(Plain))
     cdef Plain* sums = matrix + n * n
     cdef Plain* work = <Plain*>scratch.take(GROUP * (n + net.width + 1 + net.hidden), sizeof(Plain))
     with nogil:
         for group in range(blocks(rows, BOXES)):
-            load(&given, group * BOXES, w)
+            load(&given, group * BOXES, f.centre)
+            for i in range(n):
+                w[i] = f.centre[i] + either_way(reach)
             for i in range(n * n + <int>ERROR_SUMS):
                 matrix[i] = <Plain>0.0
             sum_factors(&net, w, &f, matrix, sums, work)

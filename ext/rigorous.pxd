@@ -37,6 +37,7 @@ cdef extern from "numbers/dual.h" namespace "rigorous" nogil:
     Dual mad(Dual a, Dual b, Dual c)
     Dual mad(Dual a, double b, Dual c)
 
+    Interval either_way(double radius)
     Interval square(Interval x)
     Interval reciprocal(Interval x)
     Ranges logistic(Interval x)

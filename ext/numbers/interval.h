@@ -71,6 +71,8 @@ struct Interval {
   double upper(int lane) const { return hi[lane] > -INF ? hi[lane] : INF; }
 };
 
+RIGOROUS_INLINE Interval either_way(double radius) { return {splat(-radius), splat(radius)}; }
+
 RIGOROUS_INLINE Interval operator+(const Interval& a, const Interval& b) {
   return {down(a.lo + b.lo), up(a.hi + b.hi)};
 }

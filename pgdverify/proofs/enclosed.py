@@ -1,5 +1,7 @@
 """Enclosures of E and its derivatives, from the compiled intervals."""
 
+from functools import cached_property
+
 import numpy as np
 
 from pgdverify import kernels
@@ -76,15 +78,17 @@ class Enclosed:
         return (directions * factors[..., :1]).transposed() @ directions + basis.T @ (rest @ basis)
 
     @np.errstate(all="ignore")
-    def hessian_ball(self, boxes: Operand) -> tuple[Floats, Floats]:
+    def hessian_ball(self, boxes: Operand, reach: float = 0.0) -> tuple[Floats, Floats]:
         """A matrix M and a spread with ‖∇²E − M‖₂ ≤ spread. Far faster than `hessian` with many weights.
 
-        Where there is no bound, the spread is infinite and M is 0.
+        It holds within the distance `reach` of each box. Where there is no bound, the spread is infinite
+        and M is 0.
         """
         rows, shape = self._rows(boxes)
         count, n = len(rows), self.size
         matrices, sums, cross = np.empty((count, n, n)), np.empty((count, 5)), empty(count, n)
-        self._kernel.hessian_sums(*self.leading, rows, matrices, sums, cross)
+        strays = (self._input_norms * reach).upper
+        self._kernel.hessian_sums(*self.leading, rows, reach, strays, matrices, sums, cross)
         columns, middle = np.arange(n), cross.midpoint()
         matrices[:, self._cross_rows, columns] += middle
         matrices[:, columns, self._cross_rows] += middle
@@ -108,6 +112,10 @@ class Enclosed:
         etas = Intervals(*(np.broadcast_to(end, shape).flatten() for end in (etas.lower, etas.upper)))
         self._kernel.epoch_moves(*self.leading, self.lam, rows, etas, moves, squares)
         return moves, squares.reshape(shape)
+
+    @cached_property
+    def _input_norms(self) -> Intervals:
+        return Intervals.of(self.network.inputs).norm()
 
     def _cross_matrix(self, cross: Floats) -> Floats:
         matrix = np.zeros((*cross.shape, self.size))

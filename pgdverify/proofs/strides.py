@@ -34,6 +34,8 @@ class Grid:
     curve_at_probes: Intervals
     curve_steps_at_probes: Intervals
     probes_at_entries: Floats
+    gains: Intervals
+    """Holds Σ|weights| for each row of `probes_at_entries`."""
     lebesgue: float
     """At least Σ|weights| in any row of `curve_at_entries` or `probes_at_entries`."""
     nodal: Intervals
@@ -117,6 +119,7 @@ def _grid(steps: int) -> Grid:
         here,
         next_step - here,
         probed,
+        inflate * np.abs(probed).sum(axis=1),
         float((inflate * lebesgue).upper),
         inflate * nodal,
     )

@@ -82,7 +82,7 @@ class Tracker:
         defects = (Intervals.of(points) - path[1:] - self._enclosed.gradient(points) * self.eta).norm().upper
         self._defect = float(np.median(defects))
         limit = 2 * max(self._error.distance, len(points) * self._defect)
-        hessians, spreads = self._enclosed.hessian_ball(Intervals.around(points, limit))
+        hessians, spreads = self._enclosed.hessian_ball(points, limit)
         distances = self._error.advance(self.eta, hessians, spreads, defects, limit)
         return (len(distances), float(distances.max())) if len(distances) else (1, np.inf)
 
@@ -92,8 +92,8 @@ class Tracker:
         while self._analytic is not None and self._defect and min(self._stride, available) >= SHORTEST:
             # Even parts leave no stub at the end of a block.
             steps = max(SHORTEST, available // -(-available // self._stride))
-            limit = 2 * max(self._error.distance, steps * self._defect)
-            stride = stride_over(path[: steps + 1], self._analytic, limit, self._defect / self.eta)
+            limit = 1.25 * self._error.distance + 8 * steps * self._defect
+            stride = stride_over(path[: steps + 1], self._analytic, limit, self._defect / self.eta / 4)
             distance = None if stride is None else self._along(stride, limit)
             if distance is not None:
                 self._stride = min(self._stride + self._stride // 8, MOST_STEPS)
@@ -104,14 +104,14 @@ class Tracker:
 
     def _along(self, stride: Stride, limit: float) -> float | None:
         """Advance over the whole stride, or not at all if the distance passes `limit` on the way."""
-        enclosed, eta, grid, size = self._enclosed, self.eta, stride.grid, self._enclosed.size
-        defects = (stride.moves + enclosed.gradient(stride.points) * eta).norm()
-        defect = Intervals.of(defects.upper.max()) * grid.lebesgue + Intervals.of(stride.gradient_error) * eta
-        matrices, spreads = enclosed.hessian_ball(stride.points + Intervals.around(0.0, limit))
-        rounding = Intervals.of(np.abs(matrices).max()) * size * weights_error(PROBES) + TINY
-        spread = (rounding + spreads.max()) * grid.lebesgue + stride.hessian_error
-        widest = self._as_ball(grid, matrices, spread.upper, defect.upper, limit)
-        widest = widest or self._as_ellipsoid(grid, matrices, spread.upper, defect.upper, limit)
+        enclosed, eta, grid = self._enclosed, self.eta, stride.grid
+        defect = (stride.moves + enclosed.gradient(stride.points) * eta).norm().upper.max()
+        defects = (grid.gains * defect + Intervals.of(stride.gradient_error) * eta).upper
+        matrices, spreads = enclosed.hessian_ball(stride.points, limit)
+        rounding = Intervals.of(np.abs(matrices).max()) * enclosed.size * weights_error(PROBES) + TINY
+        spreads = (grid.gains * (rounding + spreads.max()) + stride.hessian_error).upper
+        widest = self._as_ball(grid, matrices, spreads.max(), defects.max(), limit)
+        widest = widest or self._as_ellipsoid(grid, matrices, spreads, defects, limit)
         return None if widest is None else float((Intervals.of(widest) + stride.gap).upper)
 
     def _as_ball(
@@ -140,14 +140,14 @@ class Tracker:
         return float(max(start.upper, end))
 
     def _as_ellipsoid(
-        self, grid: Grid, matrices: Floats, spread: Floats, defect: Floats, limit: float
+        self, grid: Grid, matrices: Floats, spreads: Floats, defects: Floats, limit: float
     ) -> float | None:
         trial, widest = copy.deepcopy(self._error), 0.0
         weights, chunk = grid.probes_at_entries[:-1], max(1, CACHED_NUMBERS // matrices[0].size)
         for begin in range(0, len(weights), chunk):
-            hessians = weights[begin : begin + chunk] @ matrices.reshape(PROBES, -1)
-            same = np.ones(len(hessians))
-            distances = trial.advance(self.eta, hessians, same * spread, same * defect, limit)
+            rows = slice(begin, min(begin + chunk, len(weights)))
+            hessians = weights[rows] @ matrices.reshape(PROBES, -1)
+            distances = trial.advance(self.eta, hessians, spreads[rows], defects[rows], limit)
             if len(distances) < len(hessians) or not trial.distance <= limit:
                 return None
             widest = max(widest, distances.max())

@@ -142,6 +142,19 @@ def test_enclosures_at_a_point_are_narrow_and_agree_with_training(recurrent):
             assert np.all((intervals - computed).magnitude() < 1e-11 * samples)
 
 
+@pytest.mark.parametrize("recurrent", [True, False])
+def test_the_hessian_over_a_euclidean_ball(recurrent):
+    rng = np.random.default_rng(4)
+    for reach in (1e-6, 1e-3, 0.3) * 8:
+        problem = random_problem(rng, recurrent, samples=2)
+        enclosed, centre = Enclosed(problem), rng.uniform(-1, 1, problem.size)
+        middle, spread = enclosed.hessian_ball(centre, reach)
+        assert spread <= 1.001 * enclosed.hessian_ball(Intervals.around(centre, reach))[1]
+        for move in rng.normal(size=(20, problem.size)):
+            hessian = problem.hessian(centre + reach * move / np.linalg.norm(move))
+            assert np.linalg.norm(hessian - middle, 2) <= spread
+
+
 def test_one_sample_and_one_epoch():
     rng = np.random.default_rng(3)
     for _ in range(10):

@@ -31,7 +31,14 @@ def hessian_products(
 ) -> None: ...
 def hessian_factors(network: Network, stop: Floats, boxes: Boxes, factors: Boxes, cross: Boxes) -> None: ...
 def hessian_sums(
-    network: Network, stop: Floats, boxes: Boxes, matrices: Floats, error_sums: Floats, cross: Boxes
+    network: Network,
+    stop: Floats,
+    boxes: Boxes,
+    reach: float,
+    strays: Floats,
+    matrices: Floats,
+    error_sums: Floats,
+    cross: Boxes,
 ) -> None: ...
 def epoch_moves(
     network: Network, stop: Floats, lam: float, starts: Boxes, step_sizes: Boxes, moves: Boxes, squares: Boxes
