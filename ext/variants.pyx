@@ -64,7 +64,8 @@ cdef inline void update(
     Update how, double* w, double* gradient, double eta, Py_ssize_t first, Py_ssize_t end
 ) noexcept nogil:
     cdef double early = eta if how.velocity_has_eta else 1.0, late = 1.0 if how.velocity_has_eta else eta
-    cdef double inside = not how.decay_outside, outside = 1.0 if how.decay_without_eta else eta * how.decay_outside
+    cdef double inside = not how.decay_outside
+    cdef double outside = 1.0 if how.decay_without_eta else eta * how.decay_outside
     cdef double decay, direction
     cdef Py_ssize_t i
     for i in range(first, end):
@@ -76,7 +77,9 @@ cdef inline void update(
         w[i] = w[i] - (late * direction + outside * decay)
 
 
-cdef inline double forward(const Network* net, double* w, Py_ssize_t j, double* units, int slip) noexcept nogil:
+cdef inline double forward(
+    const Network* net, double* w, Py_ssize_t j, double* units, int slip
+) noexcept nogil:
     """Sample j's signal, with `units` ready for the backward pass."""
     cdef double signal
     cdef double residual = feedforward_forward(net, w, j, units, &signal)
@@ -98,14 +101,13 @@ def batch_steps(rule, terms, weights, gradients, step_sizes, velocity):
         update(how, w + row * size, gradient + row * size, eta[row], 0, size)
 
 
-def epochs(network, rule, terms, weights, step_sizes, velocity, noises, uint64_t seed, stop):
-    """Between two samples, each weight is moved by plus or minus its row's noise."""
+def epochs(network, rule, terms, weights, step_sizes, velocity, double noise, uint64_t seed, stop):
+    """Between two samples, each weight is moved up or down by the share `noise` of itself."""
     cdef Network net = unpack(network, stop)
     cdef Py_ssize_t count = len(weights), row, j, i
     cdef Update how = unpack_update(rule, terms, velocity, net.size)
     cdef double* rows = doubles(weights, count * net.size)
     cdef double* first_eta = doubles(step_sizes, count)
-    cdef double* noise = doubles(noises, count)
     cdef double growth = rule.beta if rule.per_sample else 0.0, eta, signal
     cdef int slip = rule.slip
     cdef Py_ssize_t ahead = unit_offset(&net, 0) if slip == OUTPUT_LAYER_FIRST else 0
@@ -117,11 +119,11 @@ def epochs(network, rule, terms, weights, step_sizes, velocity, noises, uint64_t
         for row in range(count):
             w = rows + row * net.size
             for j in range(net.samples):
-                if j and noise[row] != 0:
+                if j and noise != 0:
                     for i in range(net.size):
                         # Knuth's MMIX generator.
                         seed = seed * 6364136223846793005ULL + 1442695040888963407ULL
-                        w[i] = w[i] + noise[row] * (2.0 * (seed >> 63) - 1.0)
+                        w[i] = w[i] + w[i] * noise * (2.0 * (seed >> 63) - 1.0)
                 eta = epoch_step_size(first_eta[row], growth, j)
                 signal = forward(&net, w, j, units, slip)
                 if ahead:
@@ -147,18 +149,19 @@ def data_gradients(network, rule, states, results, stop):
     cdef double* work = <double*>scratch.take(workspace(&net, True), sizeof(double))
     cdef double* inputs = <double*>net.inputs
     cdef double* targets = <double*>net.targets
+    cdef double* gradient
     cdef double* w
     with nogil:
         for row in range(count):
-            w = rows + row * net.size
+            w, gradient = rows + row * net.size, out + row * net.size
             if stopped(&net):
                 break
             if net.hidden:
                 for j in range(net.samples):
                     state = forward(&net, w, j, work, slip)
-                    feedforward_backward(&net, w, j, work, state, out + row * net.size, <double*>NULL)
+                    feedforward_backward(&net, w, j, work, state, gradient, <double*>NULL)
             else:
                 state, weight = 0.0, feedback * w[0]
                 recurrent_forward(&net, w, inputs, targets, net.samples, &state, work, 1)
                 # The backward pass reads no weight but the feedback.
-                recurrent_backward(&net, &weight, inputs, targets, net.samples, <double>0.0, work, 1, out + row * net.size)
+                recurrent_backward(&net, &weight, inputs, targets, net.samples, <double>0.0, work, 1, gradient)

@@ -39,7 +39,7 @@ def derivative_rounding(run: Run, entries: NDArray[np.intp]) -> Floats:
 
 
 def implied_step_size(run: Run) -> float:
-    """For a path with no method: the η of its first step, which turns an error in ∇E into one in the weights."""
+    """For a path with no method: the η of its first step, by which an error in ∇E moves the weights."""
     if run.path is None or not run.steps or not run.gradient_norm[0] > 0:
         return 0.0
     step_size = math.dist(run.path[0], run.path[1]) / float(run.gradient_norm[0])

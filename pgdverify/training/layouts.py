@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
+from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
@@ -19,10 +20,10 @@ from pgdverify.training.train import train
 Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
 Indices: TypeAlias = NDArray[np.intp]
 
-STEPS_TRIED = 4
-# How much better the first steps must fit one reading than the next, and than the one that custom suggests.
-CLEARLY_BETTER = 10
-AGAINST_CUSTOM = 1000
+STEPS_TRIED = 6
+# How much better the steps must fit a reading: to cast doubt on the customary one, to beat another as
+# customary, to beat the customary one, and to beat nn.Linear's known layout.
+DOUBTFUL, CLEARLY_BETTER, AGAINST_CUSTOM, AGAINST_TORCH = 3, 10, 30, 1000
 _BIAS_NAME = re.compile(r"bias|intercept|(^|[._])[bc][._]?(\d*|h|o|in|out|hidden|output)$", re.IGNORECASE)
 _FEEDBACK_NAME = re.compile(r"_hh|feedback|recurrent", re.IGNORECASE)
 
@@ -67,14 +68,18 @@ def chosen_layout(
         customary = [index for index in customary if custom(layouts[index].arrays)] or customary
     misfits = [_misfit(problem, method, rows[: STEPS_TRIED + 1, layout.columns]) for layout in layouts]
     customary.sort(key=misfits.__getitem__)
-    best = int(np.argmin(misfits))
-    if AGAINST_CUSTOM * misfits[best] < misfits[customary[0]]:
+    best, usual = int(np.argmin(misfits)), customary[0]
+    if (AGAINST_TORCH if torch else AGAINST_CUSTOM) * misfits[best] < misfits[usual]:
         return layouts[best]
-    if len(customary) == 1 or CLEARLY_BETTER * misfits[customary[0]] < misfits[customary[1]]:
-        return layouts[customary[0]]
-    first, second = (layouts[index].arrays for index in customary[:2])
+    if not torch and DOUBTFUL * misfits[best] < misfits[usual]:
+        rival = best
+    elif len(customary) > 1 and not CLEARLY_BETTER * misfits[usual] < misfits[customary[1]]:
+        rival = customary[1]
+    else:
+        return layouts[usual]
+    first, second = layouts[usual].arrays, layouts[rival].arrays
     raise InputError(
-        f"the parameters {_listed(shapes)} can be read in {len(customary)} ways, and the recorded steps do not "
+        f"the parameters {_listed(shapes)} can be read in several ways, and the recorded steps do not "
         f"show which; give layout={first} or layout={second}, to Recorder or to its run(). "
         '"hidden" has a row for each hidden unit, and "hidden_transposed" a column'
     )
@@ -131,24 +136,45 @@ def _customs(shapes: Shapes, torch: bool) -> list[Callable[[dict[str, str]], boo
 
 
 def _misfit(problem: Problem, method: Method | None, path: Floats) -> float:
-    """The share of the moves that is no blend of the gradient, the weights and the declared epoch."""
-    starts, moves = np.ascontiguousarray(path[:-1]), np.diff(path, axis=0).ravel()
+    """The share of the moves that is no blend of the directions that a loop, even a faulty one, would take."""
+    starts, moves = np.ascontiguousarray(path[:-1]), np.diff(path, axis=0)
     if not (moves.any() and np.isfinite(path).all()):
         return math.inf
-    gradients = np.empty_like(starts)
-    problem.measure(starts, gradients)
-    parts = [gradients, starts]
-    if isinstance(method, Online):
-        step_sizes = method.step_sizes(np.arange(len(starts)))
-        ends = [train(problem, Online(eta), 1, w).final for eta, w in zip(step_sizes, starts, strict=True)]
-        parts = [ends - starts, *(part * step_sizes[:, None] for part in parts)]
-    blend = np.stack([part.ravel() for part in parts], axis=1)
-    if not np.isfinite(blend).all() or len(moves) <= len(parts):
+    blends = np.stack(_directions(problem, method, starts), axis=2)
+    # Each step has a blend of its own, unless it has too few weights to tell.
+    if problem.size < 2 * blends.shape[2]:
+        blends, moves = blends.reshape(1, moves.size, -1), moves.reshape(1, -1)
+    if not np.isfinite(blends).all() or moves.shape[1] <= blends.shape[2]:
         return math.inf
-    with np.errstate(over="ignore", invalid="ignore"):
-        share = np.linalg.norm(moves - blend @ np.linalg.lstsq(blend, moves)[0]) / np.linalg.norm(moves)
+    with np.errstate(all="ignore"):
+        shares = [
+            np.linalg.norm(move - blend @ np.linalg.lstsq(blend, move)[0]) / np.linalg.norm(move)
+            for blend, move in zip(blends, moves, strict=True)
+            if move.any()
+        ]
     # Readings that both fit to rounding are equally good.
-    return max(float(share), 1e-12) if np.isfinite(share) else math.inf
+    return max(float(np.median(shares)), 1e-12) if np.isfinite(shares).all() else math.inf
+
+
+def _directions(problem: Problem, method: Method | None, starts: Floats) -> list[Floats]:
+    def gradients(of: Problem) -> Floats:
+        values = np.empty_like(starts)
+        of.measure(starts, values)
+        return values
+
+    if not isinstance(method, Online):
+        return [gradients(problem), starts]
+    step_sizes = method.step_sizes(np.arange(len(starts)))
+
+    def epochs(of: Problem) -> Floats:
+        ends = [train(of, Online(eta), 1, w).final for eta, w in zip(step_sizes, starts, strict=True)]
+        return np.array(ends) - starts
+
+    # Weighting the early samples stands for a step size that changes within the epoch.
+    data, half = problem.data, (len(problem.data) + 1) // 2
+    early = Problem(problem.model, Dataset(data.inputs[:half], data.targets[:half]), problem.penalty)
+    slopes = [step_sizes[:, None] * part for part in (gradients(problem), gradients(early), starts)]
+    return [epochs(problem), epochs(problem.with_lam(2 * problem.lam)), *slopes]
 
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -76,10 +76,11 @@ def _decimal_precision(values: Floats, from_single: Floats) -> Precision:
     """`values` are positive and ascending. Writers drop trailing zeros, so the longest show what was kept."""
     decimals = [Decimal(repr(value)).normalize() for value in values.tolist()]
     digits = max(len(number.as_tuple().digits) for number in decimals)
-    if digits > 16:
-        return DOUBLE
     last_place = min(int(number.as_tuple().exponent) for number in decimals)
-    fixed = decimals[-1].adjusted() - last_place < digits
+    # A double has 17 digits, but with fixed decimals only the large numbers may have been given them all.
+    if digits > 16 and 10.0**last_place <= 4 * DOUBLE_ROUNDOFF * np.median(values[:TELLING_VALUES]):
+        return DOUBLE
+    fixed = digits > 16 or decimals[-1].adjusted() - last_place < digits
     text = Precision(0.0 if fixed else 5 * 10.0**-digits, 10.0**last_place / 2)
     # Where the text is too short to rule float32 out, the loop may have used it.
     single = (from_single <= (text.roundoff + 2 * DOUBLE_ROUNDOFF) * values + text.resolution).all()

@@ -132,7 +132,7 @@ def planted_faults(problem, method):
         "no half": ({"data": 2}, "lacks its ½"),
         "decay without η": ({"decay_without_eta": True}, "decay is not multiplied by η"),
         "biases": ({"flip_biases": True}, biases),
-        "momentum": ({"momentum": 0.6}, "has momentum 0.6"),
+        "momentum": ({"momentum": 0.63}, "has momentum 0.63"),
         "heavy momentum": ({"momentum": 0.9}, "has momentum 0.9"),
         "Nesterov": ({"momentum": 0.5, "nesterov": True}, "Nesterov momentum 0.5"),
         "other η": ({"rate": lambda step: 0.7}, "η is 0.7 times"),

@@ -11,7 +11,7 @@ from pgdverify.claims.diagnosis.wording import Wording
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
 
-MOMENTA = (0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99)
+MOMENTA = (0.1, 0.25, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
 # Once a cause is found, rivals are sought only while the search is still cheap.
 RIVAL_WORK = 300_000_000
 # A fitted number is tried as a familiar one if it is within this share of it.

@@ -30,11 +30,15 @@ GAP = 10
 
 
 def coordinate_causes(fitter: Fitter) -> Iterator[Cause]:
-    """The most specific first: a factor or a constant in some coordinates, then any error confined to some."""
+    """The most specific first: a factor or a constant in some coordinates, then any error in them."""
     misses = norms(fitter.weighted(fitter.declared).T)
     worst = np.sort(np.argsort(-misses)[:MOST_FITTED])
     singles = [np.arange(fitter.problem.size) == index for index in worst]
     for groups in (list(_parts(fitter.problem).values()), singles):
+        # In a batch step, no change to some weights' gradient mends the miss in the others.
+        others = misses[~np.any(groups, axis=0)] if groups else misses
+        if not fitter.declared.online and others @ others > len(fitter.steps):
+            continue
         causes = [
             cause
             for kind in KINDS
@@ -48,7 +52,7 @@ def coordinate_causes(fitter: Fitter) -> Iterator[Cause]:
 
 
 def concentration(fitter: Fitter) -> str | None:
-    """For an online path that no rule reproduces: the coordinates that hold nearly all of the miss, if any do."""
+    """For an online path that no rule reproduces: any coordinates that hold nearly all of the miss."""
     steps = fitter.steps
     misses = norms(fitter.weighted(fitter.declared).T)
     moves = norms(fitter.in_allowances(fitter.comparison.moves(steps)).T)

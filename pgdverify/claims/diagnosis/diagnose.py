@@ -8,16 +8,19 @@ import numpy as np
 from pgdverify.claims.diagnosis.candidates import uniform_causes
 from pgdverify.claims.diagnosis.comparison import PathComparison
 from pgdverify.claims.diagnosis.coordinates import concentration, coordinate_causes
-from pgdverify.claims.diagnosis.fitting import ROUNDING_SCORE, Cause, Fitter
+from pgdverify.claims.diagnosis.fitting import Cause, Fitter
 from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault
 from pgdverify.claims.diagnosis.wording import number
 from pgdverify.constants.trace import norms
 from pgdverify.data.names import counted
 
-# A simpler cause is preferred unless it leaves this many times the best one's miss, and more than rounding does.
+# A simpler cause is preferred unless it leaves this many times the best one's miss, and more than the share
+# of the allowance that one rounding of each weight takes.
 RIVAL_RATIO = 4
+ONE_ROUNDING = 0.25
 # With fewer weights, too many directions lie along the gradient for a free step size to tell anything.
 FEWEST_WEIGHTS_FOR_A_FREE_RATE = 3
+FREE_RATE_TRIALS = 120
 
 
 def diagnose(comparison: PathComparison, failure: int) -> str:
@@ -43,7 +46,7 @@ def _rivals(fitter: Fitter) -> Iterator[list[Cause]]:
     """Causes that the path does not tell apart, the likeliest group first."""
     causes = uniform_causes(fitter)
     best = min((cause.score for cause in causes), default=0.0)
-    causes = [cause for cause in causes if cause.score <= max(RIVAL_RATIO * best, ROUNDING_SCORE)]
+    causes = [cause for cause in causes if cause.score <= max(RIVAL_RATIO * best, ONE_ROUNDING)]
     for complexity in sorted({cause.complexity for cause in causes}):
         yield sorted((cause for cause in causes if cause.complexity == complexity), key=lambda c: c.score)
     if cause := _other_schedule(fitter):
@@ -67,6 +70,8 @@ def _confirmed(fitter: Fitter, rivals: list[Cause]) -> str | None:
 
 def _other_schedule(fitter: Fitter) -> Cause | None:
     comparison, rule = fitter.comparison, replace(fitter.declared, free_rate=True)
+    if not fitter.affords(FREE_RATE_TRIALS):
+        return None
     if fitter.problem.size < FEWEST_WEIGHTS_FOR_A_FREE_RATE or (score := fitter.passing_score(rule)) is None:
         return None
     # The step size of a step that barely moves is lost in rounding.

@@ -8,11 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.claims.diagnosis.comparison import PathComparison
+from pgdverify.claims.diagnosis.comparison import ARRAY_COST, PathComparison
 from pgdverify.claims.diagnosis.rules import Rule
 from pgdverify.constants.allowance import Steps
+from pgdverify.constants.trace import norms
 
-# In units of Network.operations, about a nanosecond each: one trial of a rule, its final test, and all of them.
+# In units of Network.operations, about a nanosecond each: a rule's trial, its final test, and everything.
 TRIAL_WORK = 2_000_000
 TEST_WORK = 300_000_000
 MOST_WORK = 3_000_000_000
@@ -21,6 +22,8 @@ MOST_TRIAL_STEPS = 12
 LEAST_IMPROVEMENT = 5
 # Rounding typically uses this share of its allowance, so lower scores are all as good.
 ROUNDING_SCORE = 0.02
+# A step that magnifies rounding more than this cannot confirm a cause.
+MOST_AMPLIFICATION = 1e9
 ITERATIONS = 20
 HALVINGS = 5
 DIFFERENCE = 1e-7
@@ -99,6 +102,7 @@ class Fitter:
             jacobian = np.stack([(column - residuals).ravel() for column in columns], axis=1)
             if not np.isfinite(jacobian).all():
                 break
+            self.comparison.spent += jacobian.size * (len(values) + ARRAY_COST)
             inverse = np.linalg.pinv(jacobian, 1e-9)
             errors = DIFFERENCE * scales * np.linalg.norm(inverse, axis=1)
             move = -nudges @ (inverse @ residuals.ravel())
@@ -113,17 +117,19 @@ class Fitter:
         return values, errors * max(_score(residuals), ROUNDING_SCORE)
 
     def passing_score(self, rule: Rule, numbers: int = 0) -> float | None:
-        """The score, if the rule explains the chosen steps with fewer fitted `numbers` than they have values."""
+        """The score, if the rule explains the chosen steps, and they hold more values than it has `numbers`."""
         weighted = self.weighted(rule)
-        steps, score = self.steps[: len(weighted)], _score(weighted)
-        improved = LEAST_IMPROVEMENT * score <= _score(self._declared_misses[: len(steps)])
-        if improved and numbers < weighted.size and self.comparison.agreement(rule, steps).failure is None:
-            return score
-        return None
+        steps = self.steps[: len(weighted)]
+        improved = LEAST_IMPROVEMENT * _score(weighted) <= _score(self._declared_misses[: len(steps)])
+        if not improved or numbers >= weighted.size or _score(weighted) > MOST_AMPLIFICATION:
+            return None
+        if _score(weighted) > ROUNDING_SCORE:
+            weighted = weighted / self.comparison.amplification(rule, steps)[:, None]
+        return _score(weighted) if (norms(weighted) <= rule.gain).all() else None
 
     def test_steps(self, rule: Rule) -> Steps:
         """Every step, or as many as the work allows."""
-        count = max(len(self.steps), TEST_WORK // self.comparison.step_cost // (8 if rule.free_rate else 1))
+        count = max(len(self.steps), TEST_WORK // self.comparison.step_cost // (64 if rule.free_rate else 1))
         if rule.momentum or count >= self.comparison.steps:
             return np.arange(min(count, self.comparison.steps))
         return np.union1d(self.steps, self._spread(count))

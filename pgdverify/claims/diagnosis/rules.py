@@ -55,7 +55,7 @@ class Rule:
     feedback: float = 1.0
     """Multiplies w₀ in the recurrent neuron's recursion (9)."""
     distortion: Floats | None = None
-    """Three rows, one column a weight: relative errors in ∇F and in the decay, and a constant added to each gradient."""
+    """One column a weight: the relative errors in ∇F and in the decay, and a constant added to ∇F."""
     excused: NDArray[np.bool_] | None = None
     """The weights of which the rule says nothing."""
 

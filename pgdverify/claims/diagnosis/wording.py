@@ -7,9 +7,9 @@ from pgdverify.claims.diagnosis.rules import Rule, Slip
 from pgdverify.problems.problem import Problem
 
 SLIPS = {
-    Slip.NO_HIDDEN_DERIVATIVE: "the gradient is wrong in the hidden layer's coordinates, where g′ is left out",
+    Slip.NO_HIDDEN_DERIVATIVE: "the gradient is wrong in the hidden units' coordinates, where g′ is left out",
     Slip.NO_OUTPUT_DERIVATIVE: "the gradient is wrong in every coordinate, as the output's g′ is left out",
-    Slip.OUTPUT_LAYER_FIRST: "the gradient is wrong in the hidden layer's coordinates, where it uses output "
+    Slip.OUTPUT_LAYER_FIRST: "the gradient is wrong in the hidden units' coordinates, where it uses output "
     "weights that are already updated",
 }
 
@@ -74,16 +74,14 @@ class Wording:
             return f"{wrong} is left out, as if the previous output were a constant"
         factor = number(rule.feedback)
         if rule.feedback == 1 / self._slope:
-            return f"{wrong} lacks the slope {self._slope:g}, so its feedback term is {factor} times the true one"
+            return f"{wrong} lacks the slope {self._slope:g}, so its feedback term counts {factor} times"
         return f"{wrong} has {factor} times the true feedback term"
 
     def _momentum(self, rule: Rule) -> str:
         if rule.momentum == 0:
             return ""
         if rule.momentum == 1 and not rule.nesterov:
-            return (
-                "gradients pile up from one update to the next (momentum 1), as when zero_grad() is missing"
-            )
+            return "gradients pile up across updates (momentum 1), as when zero_grad() is missing"
         return f"the loop has {'Nesterov ' * rule.nesterov}momentum {number(rule.momentum)}"
 
     def _schedule(self, rule: Rule) -> str:
@@ -113,7 +111,9 @@ class Wording:
         if factor == -1:
             return "the update has the wrong sign, so it climbs E"
         if samples > 1 and factor == 1 / samples and not self._averaged:
-            return f"each step is 1/J = 1/{samples} of the declared one, as when all of E is a mean and not a sum"
+            return (
+                f"each step is 1/J = 1/{samples} of the declared one, as when all of E is a mean, not a sum"
+            )
         eta = self._declared.eta
         value = "" if self._averaged else f" ({number(factor * eta, eta)}, not {eta:g})"
         return f"the step size η is {number(factor)} times the declared one{value}"

@@ -11,7 +11,7 @@ def epochs(
     weights: Floats,
     step_sizes: Floats,
     velocity: Floats,
-    noises: Floats,
+    noise: float,
     seed: int,
     stop: Floats,
 ) -> None: ...

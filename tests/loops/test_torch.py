@@ -1,0 +1,135 @@
+"""Real PyTorch loops, and PyTorch's rows of the table of conventions in docs/loops.md."""
+
+import numpy as np
+import pytest
+
+import pgdverify as pv
+
+torch = pytest.importorskip("torch")
+nn = torch.nn
+
+TYPES = [torch.float64, torch.float32]
+DATA = pv.datasets.parity(3)
+SAMPLES, LAM, ETA = len(DATA), 0.01, 0.4
+PROBLEM = pv.Problem(pv.FeedForward(3), DATA, pv.L2(LAM))
+
+
+def half_squares(outputs, targets):
+    return ((outputs - targets) ** 2).sum() / 2
+
+
+def network(dtype=torch.float64):
+    torch.manual_seed(0)
+    return nn.Sequential(nn.Linear(3, 3), nn.Sigmoid(), nn.Linear(3, 1), nn.Sigmoid()).to(dtype)
+
+
+def loop(model, optimiser, method, loss=half_squares, problem=PROBLEM, steps=15, zero=True, **options):
+    dtype = next(model.parameters()).dtype
+    inputs, targets = torch.tensor(DATA.inputs, dtype=dtype), torch.tensor(DATA.targets[:, None], dtype=dtype)
+    online = isinstance(method, pv.Online)
+    if online:
+        schedule = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda n: 1 / (1 + n * method.beta * ETA))
+    recorder = pv.Recorder(problem, method, model, **options)
+    for _ in range(steps):
+        for rows in [slice(j, j + 1) for j in range(SAMPLES)] if online else [slice(None)]:
+            if zero:
+                optimiser.zero_grad()
+            outputs = model(inputs[rows])
+            loss(outputs[0] if isinstance(model, nn.RNN) else outputs, targets[rows]).backward()
+            optimiser.step()
+        if online:
+            schedule.step()
+        recorder.record(model)
+    return pv.check(recorder.run())
+
+
+def sgd(model, **options):
+    return torch.optim.SGD(model.parameters(), **{"lr": ETA, **options})
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize(
+    ("method", "loss", "settings", "reduction"),
+    [
+        (pv.Batch(ETA), half_squares, {"weight_decay": 2 * LAM}, "sum"),
+        (pv.Online(ETA), half_squares, {"weight_decay": 2 * LAM / SAMPLES}, "sum"),
+        (pv.Batch(ETA), nn.MSELoss(reduction="sum"), {"lr": ETA / 2, "weight_decay": 4 * LAM}, "sum"),
+        (pv.Batch(ETA), nn.MSELoss(), {"lr": SAMPLES * ETA / 2, "weight_decay": 4 * LAM / SAMPLES}, "sum"),
+        (pv.Batch(ETA), lambda a, b: nn.MSELoss()(a, b) / 2, {"weight_decay": 2 * LAM}, "mean"),
+        (pv.Online(ETA), lambda a, b: nn.MSELoss()(a, b) / 2, {"weight_decay": 2 * LAM}, "mean"),
+    ],
+    ids=["batch", "online", "MSELoss sum", "MSELoss mean", "declared mean", "declared mean online"],
+)
+def test_conventions(method, loss, settings, reduction, dtype):
+    model = network(dtype)
+    report = loop(model, sgd(model, **settings), method, loss, reduction=reduction)
+    assert report["update-rule"].verdict == "holds"
+    assert "not confirmed" not in report["update-rule"].explanation
+    assert report.ok, report
+    assert report.evidence.run.precision == torch.finfo(dtype).eps / 2
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+@pytest.mark.parametrize(
+    ("settings", "options", "words"),
+    [
+        ({"weight_decay": LAM}, {}, "factor of 0.5"),
+        ({"weight_decay": 2 * LAM}, {"loss": nn.MSELoss()}, "as MSELoss does"),
+        ({"weight_decay": 2 * LAM, "momentum": 0.9}, {}, "has momentum 0.9"),
+        ({"weight_decay": 2 * LAM, "momentum": 0.9, "nesterov": True}, {}, "Nesterov momentum 0.9"),
+        ({"weight_decay": 2 * LAM}, {"zero": False}, "zero_grad()"),
+    ],
+)
+def test_faults_are_named(settings, options, words, dtype):
+    model = network(dtype)
+    assert words in loop(model, sgd(model, **settings), pv.Batch(ETA), **options)["update-rule"].explanation
+
+
+def test_adam_is_checked_without_a_method():
+    model = network(torch.float32)
+    report = loop(model, torch.optim.Adam(model.parameters(), lr=0.5), None)
+    assert report["update-rule"].verdict == "not-applicable"
+    assert report["monotone"].verdict == "violated"
+    model = network(torch.float32)
+    report = loop(model, torch.optim.Adam(model.parameters(), lr=0.01), pv.Batch(0.01))
+    assert "No known cause fits" in report["update-rule"].explanation
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_an_rnn_is_the_recurrent_neuron(dtype):
+    torch.manual_seed(0)
+    model, problem = nn.RNN(3, 1).to(dtype), pv.Problem(pv.RecurrentNeuron(pv.Tanh()), DATA, pv.L2(LAM))
+    with pytest.raises(pv.InputError, match="two biases"):
+        pv.Recorder(problem, None, model)
+    model.bias_hh_l0.requires_grad_(False).zero_()
+    report = loop(model, sgd(model, lr=0.05, weight_decay=2 * LAM), pv.Batch(0.05), problem=problem)
+    assert report["update-rule"].verdict == "holds"
+
+
+def test_bfloat16_raises_no_alarm():
+    model = network(torch.bfloat16)
+    report = loop(model, sgd(model, weight_decay=2 * LAM), pv.Batch(ETA))
+    assert report.evidence.run.precision == 2.0**-8
+    assert report.ok
+
+
+def test_every_form_of_the_parameters_gives_the_same_weights():
+    model = network()
+    forms = [model, model.parameters(), model.state_dict(), dict(model.named_parameters())]
+    first, *others = (pv.Recorder(PROBLEM, None, form).run().start for form in forms)
+    inputs, targets = torch.tensor(DATA.inputs), torch.tensor(DATA.targets[:, None])
+    assert PROBLEM.data_error(first) == pytest.approx(half_squares(model(inputs), targets).item(), rel=1e-14)
+    np.testing.assert_array_equal(others, [first] * 3)
+    vectors = [torch.tensor(first, dtype=torch.float32, requires_grad=True)] * 2
+    assert pv.observe(PROBLEM, None, vectors).precision == 2.0**-24
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_an_objective_orders_its_own_parameters(dtype):
+    model = network(dtype)
+    inputs, targets = torch.tensor(DATA.inputs, dtype=dtype), torch.tensor(DATA.targets[:, None], dtype=dtype)
+    objective = pv.Objective.from_torch(model, half_squares, inputs, targets, penalty=pv.L2(LAM))
+    report = loop(model, sgd(model, weight_decay=2 * LAM), pv.Batch(ETA), problem=objective, steps=5)
+    assert report["update-rule"].verdict == "holds"
+    report = loop(model, sgd(model, weight_decay=LAM), pv.Batch(ETA), problem=objective, steps=5)
+    assert "factor of 0.5" in report["update-rule"].explanation
