@@ -4,11 +4,17 @@ Each function writes both halves of every box that it cannot settle to `halves`,
 returns their number, and the work done in evaluations of a box.
 """
 
+from libc.math cimport fabs
+
 include "interval_formulas.pxi"
 include "interval_factors.pxi"
 include "box_survey.pxi"
 include "box_exclusion.pxi"
 include "box_flow.pxi"
+
+# A side this thin, relative to its ends, is not cut while another can be. It is below the width at which the
+# searches give up, so their depth and memory are bounded.
+cdef double THINNEST = 2.0**-40
 
 
 cdef void weigh_sides(Survey* s, Box* box, Plain* sides) noexcept nogil:
@@ -29,22 +35,24 @@ cdef void halve(
     cdef Py_ssize_t n = boxes.columns, i, longest, widest
     cdef const double* lower
     cdef const double* upper
-    cdef double total
+    cdef double total, width
     cdef int lane
     for lane in range(min(<Py_ssize_t>BOXES, boxes.rows - first)):
         if (settled >> lane) & 1:
             continue
         lower, upper = boxes.lower + (first + lane) * n, boxes.upper + (first + lane) * n
-        longest, widest, total = 0, 0, 0.0
+        longest, widest, total = -1, -1, 0.0
         for i in range(n):
-            total += sides[i].at(lane)
-            if sides[i].at(lane) > sides[longest].at(lane):
-                longest = i
-            if upper[i] - lower[i] > upper[widest] - lower[widest]:
-                widest = i
+            width = upper[i] - lower[i]
+            if width > THINNEST * (1 + fabs(lower[i])):
+                total += sides[i].at(lane)
+                if longest < 0 or sides[i].at(lane) > sides[longest].at(lane):
+                    longest = i
+                if widest < 0 or width > upper[widest] - lower[widest]:
+                    widest = i
             halves.lower[halves.rows * n + i] = halves.lower[(halves.rows + 1) * n + i] = lower[i]
             halves.upper[halves.rows * n + i] = halves.upper[(halves.rows + 1) * n + i] = upper[i]
-        i = longest if total < 1e100 else widest
+        i = max(0, longest if total < 1e100 else widest)
         halves.upper[halves.rows * n + i] = 0.5 * lower[i] + 0.5 * upper[i]
         halves.lower[(halves.rows + 1) * n + i] = halves.upper[halves.rows * n + i]
         halves.rows += 2

@@ -10,7 +10,7 @@ from pgdverify import kernels
 from pgdverify.proofs.budget import OutOfTime, Undecided
 from pgdverify.proofs.intervals import Intervals, round_up
 from pgdverify.proofs.stationary import Census
-from pgdverify.proofs.subdivision import Neuron, Subdivision, describe, is_exhausted, narrowest
+from pgdverify.proofs.subdivision import Neuron, Subdivision, centres, describe, is_exhausted, narrowest
 from pgdverify.verifier.trap import Trap
 
 # Each round, this many of the unsettled boxes' centres are tried as counterexamples.
@@ -78,7 +78,7 @@ class Basin:
         )
         if not len(halves):
             return
-        probes = halves[:: -(1 + len(halves) // PROBES)].midpoint()
+        probes = centres(halves, PROBES)
         errors, gradients = neuron.error_and_gradient(probes)
         landings = probes - eta * gradients.midpoint()
         within = errors.upper <= self.level

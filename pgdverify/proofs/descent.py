@@ -12,14 +12,24 @@ from pgdverify.problems.problem import Problem
 from pgdverify.proofs.basins import Basin, Ladder
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Proof, settled_by_limit
+from pgdverify.proofs.enclosed import empty
 from pgdverify.proofs.intervals import Intervals
 from pgdverify.proofs.rehearsal import rehearse
-from pgdverify.proofs.subdivision import ROUND, Neuron, Subdivision, describe, is_exhausted, narrowest
+from pgdverify.proofs.subdivision import (
+    ROUND,
+    Neuron,
+    Subdivision,
+    centres,
+    describe,
+    is_exhausted,
+    narrowest,
+)
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.descent import DescentFromBox, widest_ball
 
 LARGEST_START = 1e100
+PROBES = 8
 
 
 class Inflow:
@@ -37,11 +47,18 @@ class Inflow:
     def advance(self, basin: Basin) -> None:
         neuron, widest = self._neuron, widest_ball(_rows(self._starts), _rows(basin.region))
         test = partial(kernels.boxes.follow_starts, *neuron.leading, neuron.lam, basin.level, self._eta)
-        halves = self.search.advance(partial(test, basin.region, self._steps, widest))
-        if len(halves) and is_exhausted((last := narrowest(halves))[1]):
+        test = partial(test, basin.region, self._steps, widest)
+        halves = self.search.advance(test)
+        if not len(halves):
+            return
+        # A single start that fails saves halving down to it.
+        probes, lost = Intervals.of(centres(halves, PROBES)), empty(2 * PROBES, neuron.size)
+        centre, width = narrowest(halves)
+        if (failed := test(probes, lost)[0]) or is_exhausted(width):
             raise Undecided(
-                f"The start {describe(last[0])} is not shown to descend to E ≤ {basin.level:g} near the "
-                f"minimiser within {self._steps:,} steps. Use a smaller box or a smaller η."
+                f"The start {describe(lost.lower[0] if failed else centre)} is not shown to descend to "
+                f"E ≤ {basin.level:g} near the minimiser within {self._steps:,} steps. Use a smaller box or "
+                "a smaller η."
             )
 
 

@@ -115,6 +115,11 @@ class Subdivision:
         return _joined(parts)
 
 
+def centres(boxes: Intervals, most: int) -> Floats:
+    """Those of evenly spaced boxes, from the last one back."""
+    return boxes[:: -(1 + len(boxes) // most)].midpoint()
+
+
 def narrowest(boxes: Intervals) -> tuple[Floats, float]:
     """The centre and relative width of the last box, which has been halved at least as often as any other."""
     centre = boxes[-1].midpoint()

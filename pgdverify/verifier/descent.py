@@ -63,7 +63,7 @@ class DescentFromBox(Statement):
         lost = "the starts are not shown to descend into the basin"
         parts = {
             "the descent within the basin": settle(
-                network, lower, upper, self._is_stable, rising, stable, deadline
+                network, lower, upper, self.is_stable, rising, stable, deadline
             ),
             "the absence of other stationary points from the basin": no_others(
                 network, lower, upper, self.level, trap, alone, deadline
@@ -72,7 +72,7 @@ class DescentFromBox(Statement):
                 network,
                 self.starts[0],
                 self.starts[1],
-                lambda cell: self._arrives(cell, deadline),
+                lambda cell: self.arrives(cell, deadline),
                 lost,
                 arriving,
                 deadline,
@@ -81,13 +81,13 @@ class DescentFromBox(Statement):
         }
         return " and ".join(part for part, done in parts.items() if not done) or None
 
-    def _is_stable(self, cell: Cell) -> bool:
+    def is_stable(self, cell: Cell) -> bool:
         return cell.is_above(self.level) or (
             is_inside(cell.whole.w - cell.whole.gradient * arb(self.eta), *self.region)
             and eigenvalues_below(cell.whole.hessian_above(1), 2 / arb(self.eta))
         )
 
-    def _arrives(self, cell: Cell, deadline: float) -> bool:
+    def arrives(self, cell: Cell, deadline: float) -> bool:
         """Follow a ball that holds the cell's iterates, until it is in the basin."""
         network, eta = cell.network, arb(self.eta)
         centre, radius, negative = cell.centre, norm_above(cell.offset), arb(2.0**-10)

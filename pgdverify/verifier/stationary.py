@@ -109,17 +109,23 @@ def no_others(
     isolated = [(balls(centre), radius) for centre, radius in known]
 
     def settled(cell: Cell) -> bool:
-        return (
-            cell.whole.error > level
-            or any(abs(slope) > 0 for slope in cell.whole.gradient)
-            or _excluded_by_signals(cell)
-            or cell.is_above(level)
-            or _excluded_by_mean_value(cell)
-            or any(all(abs(x) < radius for x in cell.whole.w - centre) for centre, radius in isolated)
+        return holds_no_point(cell, level) or any(
+            all(abs(x) < radius for x in cell.whole.w - centre) for centre, radius in isolated
         )
 
     failure = "another stationary point is not ruled out"
     return settle(network, lower, upper, settled, failure, evaluations, deadline)
+
+
+def holds_no_point(cell: Cell, level: float) -> bool:
+    """Whether the cell is shown to hold no stationary point with E ≤ level. The cheapest tests come first."""
+    return (
+        cell.whole.error > level
+        or any(abs(slope) > 0 for slope in cell.whole.gradient)
+        or _excluded_by_signals(cell)
+        or cell.is_above(level)
+        or _excluded_by_mean_value(cell)
+    )
 
 
 def _excluded_by_signals(cell: Cell) -> bool:

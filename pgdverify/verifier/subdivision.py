@@ -71,12 +71,11 @@ def settle(
             except Overdue:
                 return False
             centre, sides = middles(cell.centre), cell.upper - cell.lower
-            require(
-                np.any(sides > NARROWEST * (1 + np.abs(centre))), f"{failure} near {centre.round(6).tolist()}"
-            )
+            open_sides = sides > NARROWEST * (1 + np.abs(centre))
+            require(open_sides.any(), f"{failure} near {centre.round(6).tolist()}")
             if weighted and np.all((moved := sides * cell.whole.influence()) < 1e100):
                 sides = moved
-            cut = np.arange(len(sides)) == sides.argmax()
+            cut = np.arange(len(sides)) == np.where(open_sides, sides, -1).argmax()
             pending += [(cell.lower, np.where(cut, centre, cell.upper))]
             pending += [(np.where(cut, centre, cell.lower), cell.upper)]
     return True
