@@ -34,7 +34,7 @@ class JaxParameters(Parameters):
             raise InputError(
                 f"parameters are {structure!s:.100}; give this objective's {self._structure!s:.100}"
             )
-        return leaves
+        return list(leaves)
 
     def unflatten(self, weights: Floats) -> Any:
         with jax.enable_x64(self._x64):

@@ -24,7 +24,7 @@ Probe: TypeAlias = Callable[[Floats], Floats]
 PLACES = np.sin(np.arange(1.0, 13.0) ** 2)
 DEGREE = 4
 # Half-lengths of the lines, relative to the weights. The first is used only if the second shows no change.
-SPANS = 2.0 ** -np.arange(7, 50, 5)
+SPANS = [2.0**-exponent for exponent in range(7, 50, 5)]
 # From one span to the next, a kink's share falls 32-fold.
 PLATEAU = 6
 # A misfit above this share of the values is a feature of the function that the line is too long to follow.

@@ -12,10 +12,11 @@ from numpy.typing import NDArray
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.objectives.function import CallError, Function
-from pgdverify.training.precision import DOUBLE, SINGLE, as_doubles
+from pgdverify.objectives.noise import noise_at
+from pgdverify.training.precision import DOUBLE, as_doubles
 
-# Float32 gives a value to within this share; past it, doubles changed the function itself.
-SAME_VALUE = 1e-4
+# A value is within so many roundings of the exact one; past that, doubles changed the function itself.
+ROUNDINGS = 16
 # Threads may sum in another order at each call, which changes a value by less than this share.
 REPEATABLE = 1e-6
 
@@ -31,6 +32,7 @@ class Parameters(ABC):
         if not self.size:
             raise InputError("there are no parameters to train; give at least one")
         self.start = as_doubles("parameters", self.join(arrays))[0]
+        self._roundoff = max(as_doubles("parameters", array)[1] for array in arrays).roundoff
 
     @abstractmethod
     def arrays(self, parameters: Any) -> list[Any]:
@@ -78,5 +80,6 @@ class Parameters(ABC):
             precise = double(self.start)[0]
         except CallError:
             return native
-        # The absolute term is for an exact fit, where both values are rounding and agree in no digit.
-        return native if abs(precise - value) > SAME_VALUE * abs(value) + SINGLE.roundoff**1.5 else double
+        gap = abs(precise - value) - ROUNDINGS * self._roundoff * abs(value)
+        # Near an exact fit, rounding is a much larger share of the value.
+        return native if gap > 0 and gap > noise_at(native, self.start).value else double

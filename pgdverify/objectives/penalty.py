@@ -59,8 +59,9 @@ def bias_mask(biases: Any, size: int, names: Sequence[str] | None) -> Mask | Non
         return None
     mask = np.zeros(size, dtype=bool)
     try:
-        chosen = [biases] if isinstance(biases, str) or not np.iterable(biases) else list(biases)
-        mask[[names.index(str(item)) if names and str(item) in names else item for item in chosen]] = True
+        chosen: list[Any] = [biases] if isinstance(biases, str) or not np.iterable(biases) else list(biases)
+        chosen = [names.index(str(item)) if names and str(item) in names else item for item in chosen]
+        mask[chosen] = True
     except (IndexError, ValueError) as error:
         raise InputError(
             f"biases is {biases!r:.60} ({error}); give positions from 0 to {size - 1}, or a mask of {size}"

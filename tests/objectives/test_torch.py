@@ -76,6 +76,16 @@ def test_frozen_parameters_stay_out_and_weights_go_back_in():
         objective.flatten(torch.nn.Linear(2, 2).parameters())
 
 
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+@pytest.mark.parametrize("miss", [0, 1e-5, 1])
+def test_narrow_modules_are_evaluated_in_doubles_however_well_they_fit(dtype, miss):
+    module = network().to(getattr(torch, dtype))
+    targets = module(X.to(module[0].weight.dtype)).ravel() + miss
+    objective = pv.Objective.from_torch(module, squares, X, targets)
+    gradient = objective.gradient(objective.start + 0.1)
+    assert gradient.tolist() != gradient.astype(np.float32).tolist()
+
+
 def test_a_module_that_insists_on_float32_is_measured_in_it():
     class Single(torch.nn.Linear):
         def forward(self, x):
