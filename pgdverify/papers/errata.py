@@ -76,7 +76,7 @@ def square_error_rises(study: RecurrentStudy) -> Erratum:
         "recurrent",
         "Section 5",
         "The square error falls at every step.",
-        "Only the total error, the square error plus the penalty, is bound to.",
+        "It may rise. Only the total error, which adds the penalty, is monotone.",
         f"OR with a bias, η = {eta}, slope {slope}, λ = {lam}. From w = (0.1, −0.2, 0.3, −0.4) the square "
         f"error climbs back by {near:.2g}: too little to see in a figure, but rounding explains only "
         f"{rounding:.1g}. From (0, 4, 4, −2), outside the paper's range, it climbs by {far:.2g}.",

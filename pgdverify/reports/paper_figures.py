@@ -3,6 +3,7 @@
 import io
 import os
 from pathlib import Path
+from typing import Literal
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
@@ -15,7 +16,10 @@ from pgdverify.symbolic.registry import AUTHORS
 
 # Okabe and Ito's, which stay distinct for colour-blind readers. The largest λ takes the first.
 COLOURS = ("#0072B2", "#D55E00", "#009E73")
-LINES = {True: ("-", "as stated"), False: ("--", "the table's conventions (inferred)")}
+LINES: dict[bool, tuple[Literal["-", "--"], str]] = {
+    True: ("-", "as stated"),
+    False: ("--", "the table's conventions (inferred)"),
+}
 
 
 def draw_panel(axes: Axes, panel: Panel, legend: bool = True) -> Axes:
