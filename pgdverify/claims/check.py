@@ -72,9 +72,7 @@ def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, st
     )
     enclosure = constant_enclosure(evidence.run, time_limit)
     if enclosure is None:
-        notes.append(
-            f"{evidence.constant.symbol} could not be enclosed along the run; its bound is a priori."
-        )
+        notes.append(f"{evidence.constant.symbol} could not be enclosed along the run.")
     else:
         evidence.tighten_bound(enclosure)
     return certificate.settled, tuple(notes)

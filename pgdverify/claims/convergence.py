@@ -38,9 +38,7 @@ def judge_error_converges(evidence: Evidence) -> Outcome:
     ):
         explanation = f"E keeps swinging between {turn.min():.6g} and {turn.max():.6g}. {limit.reason}"
         return Outcome(Verdict.VIOLATED, explanation, run.steps, turn.max(), turn.min(), -swing)
-    return Outcome(
-        Verdict.INCONCLUSIVE, f"E is steady at {run.error[-1]:.6g}, but not at a minimum: the run cycles."
-    )
+    return Outcome(Verdict.INCONCLUSIVE, f"E is steady at {run.error[-1]:.6g}, but not at a minimum.")
 
 
 def judge_gradient_vanishes(evidence: Evidence) -> Outcome:

@@ -11,7 +11,9 @@ from pgdverify.claims.inequality import Comparison, compare, told_apart
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Batch, Online
 
-NO_CONSTANT = Outcome(Verdict.INCONCLUSIVE, "No step moved the weights, so the run shows no constant.")
+NO_CONSTANT = Outcome(
+    Verdict.INCONCLUSIVE, "No step moves the weights beyond rounding, so none shows a constant."
+)
 
 
 def judge_step_size(evidence: Evidence) -> Outcome:

@@ -4,8 +4,9 @@ import argparse
 from dataclasses import asdict
 
 from pgdverify.claims.check import TIME_LIMIT
+from pgdverify.proofs.rechecking import verify
 from pgdverify.reports import json_report, terminal
-from pgdverify.verifier.verification import Verification, verify
+from pgdverify.verifier.verification import Verification
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -10,6 +10,7 @@ from pgdverify.arguments import Floats
 from pgdverify.constants.allowance import Allowance
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.constants.trace import LONGEST_CYCLE, TURNS, Trace, norms
+from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 
@@ -54,12 +55,11 @@ def find_limit(run: Run, trace: Trace, allowance: Allowance) -> Limit:
             f"The run diverges: ‖w‖ is {run.weight_norm[-1]:.3g} and grows {growth:.3g}-fold a step.",
         )
     if period := _period(run, trace, allowance):
-        where = "every epoch" if period == 1 else f"every {period} steps"
-        return Limit(
-            Fate.CYCLES,
-            f"The weights repeat {where}, to within rounding, while ‖∇E‖ stays at {run.gradient_norm[-1]:.3g}.",
-            period=period,
-        )
+        motion = f"repeat every {period} steps"
+        if period == 1:
+            motion = "repeat every epoch" if isinstance(run.method, Online) else "stand still"
+        reason = f"The weights {motion}, to within rounding, while ‖∇E‖ stays at {run.gradient_norm[-1]:.3g}."
+        return Limit(Fate.CYCLES, reason, period=period)
     return _nearness_to_a_minimum(run, allowance)
 
 
@@ -78,13 +78,16 @@ def _diverges(run: Run) -> bool:
 
 
 def _period(run: Run, trace: Trace, allowance: Allowance) -> int:
-    """The length of a lasting cycle at the run's end, or 0. An online run can cycle within each epoch."""
+    """The length of a lasting cycle at the run's end, or 0.
+
+    It is 1 where an online run cycles within each epoch, or a faulty loop rests away from any stationary point.
+    """
     if run.method is None or not has_constant_step(run) or run.steps < TURNS:
         return 0
     # A cycle is told from a slow approach, and from rounding noise, by steps that dwarf its failure to close.
     closure = math.sqrt(run.precision) * run.method.eta * run.gradient_norm[-1]
     ending = trace.ending
-    for period in range(1 if isinstance(run.method, Online) else 2, LONGEST_CYCLE + 1):
+    for period in range(1, LONGEST_CYCLE + 1):
         if TURNS * period >= len(ending):
             break
         turns = ending[-TURNS * period - 1 :]
@@ -168,7 +171,8 @@ def _remedy(run: Run) -> str:
         return (
             "A proof (--prove) may decide." if run.method.beta else "A falling step size (β > 0) is needed."
         )
-    return "More steps or a proof (--prove) may decide."
+    provable = isinstance(run.problem, Problem) and run.method is not None
+    return "More steps or a proof (--prove) may decide." if provable else "More steps may decide."
 
 
 def _length(vector: Floats) -> float:

@@ -29,7 +29,7 @@ def prove(
         raise InputError(f"run is a {type(run).__name__}; pass the result of train or observe")
     budget = Budget(time_limit)
     if statements is None:
-        statements = "batch-convergence" if isinstance(run.method, Batch) else "online-convergence"
+        statements = convergence_statement(run)
     searches = {name: _search(name) for name in ([statements] if isinstance(statements, str) else statements)}
     if not searches:
         raise InputError(f"statements is empty; name some of {', '.join(SEARCHES)}")
@@ -54,6 +54,10 @@ def prove(
             text = proof.statement.text()
             findings.append(Finding(name, SOURCE, Verdict.PROVED, proof.explanation, statement=text))
     return Certificate(problem, tuple(findings), tuple(proofs))
+
+
+def convergence_statement(run: Run) -> str:
+    return "batch-convergence" if isinstance(run.method, Batch) else "online-convergence"
 
 
 def _search(name: str) -> Callable[..., Proof]:

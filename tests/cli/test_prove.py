@@ -1,0 +1,41 @@
+import json
+from pathlib import Path
+
+import pytest
+
+
+def test_bare_prove_proves_both_experiments_and_verify_accepts_them(cli):
+    result = cli("prove --json --save paper.json")
+    assert result.verdicts(0) == {"online-convergence": "proved"}
+    assert result.verdicts(1) == dict.fromkeys(
+        ["batch-convergence", "stationary-points", "descent-from-box"], "proved"
+    )
+    for paper in ("online", "recurrent"):
+        verified = cli(f"verify paper-{paper}.json --time-limit 0.5 --json")
+        assert (verified.status, verified.json["ok"]) == (0, True)
+
+
+def test_what_cannot_be_proved_is_inconclusive_with_the_reason(cli):
+    result = cli("prove --data or --slope 0.8 --eta 10.5 --json")
+    assert (result.status, result.verdicts()) == (0, {"batch-convergence": "inconclusive"})
+
+
+def test_verify_rejects_a_changed_step_size_and_names_a_truncated_file(cli):
+    cli("prove --data or --eta 0.5 --save good.json")
+    text = Path("good.json").read_text()
+    assert cli("verify good.json").status == 0
+    Path("changed.json").write_text(text.replace(json.dumps((0.5).hex()), json.dumps((16.0).hex())))
+    assert cli("verify changed.json").status == 1
+    Path("cut.json").write_text(text[: len(text) // 2])
+    cut = cli("verify cut.json")
+    assert (cut.status, "cut.json" in cut.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("data", "constant"), [("or --slope 0.8 --eta 0.5", "C"), ("parity --eta 0.8", "gamma")]
+)
+def test_check_prove_settles_the_limits_and_tightens_the_bound(cli, data, constant):
+    result = cli(f"check --data {data} --steps 200 --prove --json")
+    found = result.json["reports"][0]["constants"][constant]
+    assert result.verdicts()["weights-converge"] == result.verdicts()["gradient-vanishes"] == "proved"
+    assert found["observed"] <= found["bound"] <= 2 * found["observed"]
