@@ -70,12 +70,13 @@ def measure_epochs(run: Run, extent: Extent, radius: float) -> Epochs:
         with np.errstate(over="ignore"):
             squares = np.add.reduceat(np.diff(block, axis=0) ** 2, units, axis=1)
             lengths[:, steps] = np.sqrt(squares.sum(axis=1)), np.sqrt(squares).sum(axis=1)
-    terms = EpochTerms(*_without_overflows(rows))
+    *measured, whole, by_unit = _without_overflows(np.concatenate([rows, lengths]))
+    terms = EpochTerms(*measured)
     reach = Extent(
         np.fmax.reduce(np.append(terms.outer_norm, extent.outer)),
         np.fmax.reduce(np.append(terms.weight_norm, extent.norm)),
     )
-    return Epochs(terms, stride, lengths[0], lengths[1], reach)
+    return Epochs(terms, stride, whole, by_unit, reach)
 
 
 def measure_batch_steps(run: Run) -> BatchSteps:

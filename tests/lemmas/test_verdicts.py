@@ -125,6 +125,10 @@ def test_no_lemma_about_every_step_holds_on_a_run_that_overflows():
     assert held == ["sensitivity-sum"]
 
 
+def test_a_move_whose_square_overflows_is_not_taken_for_a_long_one():
+    assert lemmas_of(random_run(23371))["epoch-move-bound"].verdict == "inconclusive"
+
+
 def test_a_frozen_run_has_not_converged():
     report = lemmas_of(r1(eta=1e-30, steps=10))
     assert {report[name].verdict for name in ("steps-vanish", "input-change-bound")} == {"inconclusive"}

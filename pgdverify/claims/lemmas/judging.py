@@ -104,7 +104,7 @@ def concluded(evidence: Evidence, comparison: Comparison, sides: str, explanatio
         step = comparison.failures[0]
         lhs, rhs = told_apart(comparison.lhs[step], comparison.rhs[step])
         return comparison.outcome(Verdict.VIOLATED, sides.format(lhs=lhs, rhs=rhs, step=step))
-    if (unknown := np.flatnonzero(np.isnan(comparison.lhs - comparison.rhs))).size:
+    if (unknown := np.flatnonzero(~np.isfinite(comparison.lhs - comparison.rhs))).size:
         return overflowed(unknown[0])
     return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, explanation)
 
@@ -142,7 +142,9 @@ class Limited(NamedTuple):
 
     def comparison(self) -> Comparison:
         limits = np.full(len(self.values), self.limit)
-        return compare_within(self.values, limits, CONSTANT_ACCURACY * self.limit + UNDERFLOW, self.rounding)
+        # ∞ is what a sum of squares gives on overflow, so it need not be above a finite limit.
+        values = np.where(np.isinf(self.values), math.nan, self.values)
+        return compare_within(values, limits, CONSTANT_ACCURACY * self.limit + UNDERFLOW, self.rounding)
 
     def failure(self) -> Outcome | None:
         comparison = self.comparison()
@@ -192,7 +194,8 @@ def judge_estimate(evidence: Evidence, estimate: Estimate) -> Outcome:
     if estimate.unmet:
         checked = [f"Still, {part.summary()}." for part in bounded]
         return Outcome(Verdict.UNMET, " ".join([estimate.unmet, *checked]))
-    if (unknown := np.flatnonzero(np.isnan(estimate.measured))).size:
+    infinite = [np.flatnonzero(np.isinf(part.values)) for part in parts]
+    if (unknown := np.unique(np.concatenate([np.flatnonzero(np.isnan(estimate.measured)), *infinite]))).size:
         return overflowed(unknown[0])
     if not parts:
         return Outcome(Verdict.INCONCLUSIVE, "No step moved the weights, so the run shows no constant.")
