@@ -83,7 +83,7 @@ def _rates(evidence: Evidence) -> str:
     if observed is None or not isinstance(method, Online):
         return "Reaching a strict minimum would decide."
     if run.problem.size > MOST_DENSE_WEIGHTS:
-        predicted = "--all adds the predicted rate"
+        predicted = "the predicted rate comes with the advice on step sizes (--all)"
     elif evidence.minimum is None:
         predicted = "no strict minimum was found nearby to predict the rate"
     else:

@@ -10,7 +10,7 @@ from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.constants.activation_bounds import activation_bounds
 from pgdverify.constants.bounds import Extent
-from pgdverify.constants.trace import _moves, finite_entries, norms, outer_count
+from pgdverify.constants.trace import finite_entries, norms, outer_count, step_moves
 from pgdverify.kernels.lemma_terms import EpochTerms, SequenceTerms, epoch_terms, sequence_terms
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
@@ -90,7 +90,7 @@ def measure_batch_steps(run: Run) -> BatchSteps:
         lengths[steps] = norms(np.diff(block, axis=0))
         if not isinstance(problem.model, RecurrentNeuron):
             continue
-        moves, gradients = _moves(run, steps.start, block), np.empty_like(block[:-1])
+        moves, gradients = step_moves(run, steps.start, block), np.empty_like(block[:-1])
         problem.measure(block[:-1], gradients)
         rows[:, steps] = sequence_terms(problem.network, block[:-1], moves, first, second)
         move_lengths[steps] = norms(moves)

@@ -60,7 +60,7 @@ def trace(run: Run) -> Trace:
                 starts = np.ascontiguousarray(block[:-1])
                 per_step[:, steps] = online_constants(problem.network, starts, step_sizes, problem.lam)
             else:
-                per_step[0, steps] = problem.batch_constants(block[:-1], _moves(run, first, block))
+                per_step[0, steps] = problem.batch_constants(block[:-1], step_moves(run, first, block))
             if isinstance(problem, Problem):
                 outer[states] = norms(block[:, : outer_count(problem)])
             if not problem.penalised.all():
@@ -72,7 +72,7 @@ def trace(run: Run) -> Trace:
     return Trace(per_step[0], per_step[1], per_step[2], outer, penalised, ending, extent)
 
 
-def _moves(run: Run, first: int, block: Floats) -> Floats:
+def step_moves(run: Run, first: int, block: Floats) -> Floats:
     """Δw for each step of the block, and 0 where the weights do not show one."""
     moves = np.diff(block, axis=0)
     if run.observed or run.method is None:
