@@ -56,7 +56,8 @@ def shown_precision(path: Floats, written: bool = False) -> Precision:
     The start is passed over, since it is often typed in. `written` says that the values come from text.
     """
     later = path[1:].ravel()
-    values = later[np.linspace(0, later.size - 1, min(later.size, SAMPLED_VALUES)).astype(np.intp)]
+    spread = np.linspace(0, later.size - 1, min(later.size, SAMPLED_VALUES)).astype(np.intp)
+    values = np.append(later[spread], later[:TELLING_VALUES])
     largest = np.max(np.abs(later), where=np.isfinite(later), initial=0)
     values = np.unique(np.abs(np.append(values[np.isfinite(values)], largest)))
     values = values[values > 0]
@@ -78,7 +79,7 @@ def _decimal_precision(values: Floats, from_single: Floats) -> Precision:
     digits = max(len(number.as_tuple().digits) for number in decimals)
     last_place = min(int(number.as_tuple().exponent) for number in decimals)
     # A double has 17 digits, but with fixed decimals only the large numbers may have been given them all.
-    if digits > 16 and 10.0**last_place <= 4 * DOUBLE_ROUNDOFF * np.median(values[:TELLING_VALUES]):
+    if digits > 16 and 10.0**last_place <= 4 * DOUBLE_ROUNDOFF * values[0]:
         return DOUBLE
     fixed = digits > 16 or decimals[-1].adjusted() - last_place < digits
     text = Precision(0.0 if fixed else 5 * 10.0**-digits, 10.0**last_place / 2)

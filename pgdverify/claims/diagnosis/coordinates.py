@@ -53,6 +53,8 @@ def coordinate_causes(fitter: Fitter) -> Iterator[Cause]:
 
 def concentration(fitter: Fitter) -> str | None:
     """For an online path that no rule reproduces: any coordinates that hold nearly all of the miss."""
+    if not fitter.declared.online:
+        return None
     steps = fitter.steps
     misses = norms(fitter.weighted(fitter.declared).T)
     moves = norms(fitter.in_allowances(fitter.comparison.moves(steps)).T)
@@ -92,7 +94,7 @@ def _distorted(fitter: Fitter, groups: list[Mask], kind: tuple[float, float, flo
     shown = [f"{value:.4g}" if kind[2] else _factor(1 + value) for value in values]
     amounts = _listed(shown if len(set(shown)) > 1 else shown[:1])
     detail = f"off by {amounts}" if kind[2] else f"{amounts} times the true one"
-    text = f"the gradient is wrong in {_named(fitter.problem, members.any(axis=0))}, where it is {detail}"
+    text = f"the gradient is wrong in {_named(fitter.problem, members.sum(axis=0) > 0)}, where it is {detail}"
     return Cause(text, built(values), score)
 
 
@@ -147,6 +149,10 @@ def _named(problem: ErrorFunction, wrong: Mask) -> str:
     if len(labels) > MOST_LISTED:
         spans = np.split(indices, np.flatnonzero(np.diff(indices) > 1) + 1)
         labels = [f"{span[0]}–{span[-1]}" if len(span) > 1 else str(span[0]) for span in spans]
+    label = getattr(problem, "label", None)
+    if label is not None and len(indices) <= MOST_LISTED:
+        names = ", ".join(label(int(index)) for index in indices)
+        return f"coordinate{'s' * (len(indices) > 1)} {_listed(labels)} ({names})"
     whole = {name: mask for name, mask in _parts(problem).items() if wrong[mask].all()}
     roles = (
         f"the {_listed(list(whole))}; " if sum(mask.sum() for mask in whole.values()) == len(indices) else ""

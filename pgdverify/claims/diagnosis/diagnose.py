@@ -9,7 +9,7 @@ from pgdverify.claims.diagnosis.candidates import uniform_causes
 from pgdverify.claims.diagnosis.comparison import PathComparison
 from pgdverify.claims.diagnosis.coordinates import concentration, coordinate_causes
 from pgdverify.claims.diagnosis.fitting import Cause, Fitter
-from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault
+from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault, skipped_steps
 from pgdverify.claims.diagnosis.wording import number
 from pgdverify.constants.trace import norms
 from pgdverify.data.names import counted
@@ -33,7 +33,7 @@ def diagnose(comparison: PathComparison, failure: int) -> str:
             return sentences
         if fitter.exhausted:
             break
-    if fault := hidden_single_precision(comparison) or (fitter.declared.online and concentration(fitter)):
+    if fault := skipped_steps(comparison) or hidden_single_precision(comparison) or concentration(fitter):
         return f"Likely cause: {fault}."
     searched = "The search for a cause was cut short on so large a problem" if fitter.exhausted else ""
     return (

@@ -29,9 +29,13 @@ def recording_fault(comparison: PathComparison) -> str | None:
             f"the path has one row per sample, but a step of Online is an epoch; pass weights[::{samples}], "
             "or record once an epoch"
         )
-    if stride := _stride(comparison):
-        return f"each row is {stride} steps after the one before; record every step"
     return None
+
+
+def skipped_steps(comparison: PathComparison) -> str | None:
+    """Several short steps resemble one with a larger η, so this is tried after the rules that fit every row."""
+    stride = _stride(comparison)
+    return f"each row is {stride} steps after the one before; record every step" if stride else None
 
 
 def hidden_single_precision(comparison: PathComparison) -> str | None:
