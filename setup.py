@@ -20,7 +20,7 @@ KERNELS = {
     "curvature": 2,
     "rounding": 2,
     "variants": 1,
-    "sweep": 2,
+    "sweep": 4,
     "lemmas": 1,
     "intervals": 1,
     "boxes": 1,
@@ -32,7 +32,7 @@ TUNED = ["-O2", "-fpeel-loops", "-DCYTHON_INLINE=inline __attribute__((always_in
 # Training unrolls short loops early, which keeps small arrays in registers. The compiler's own vectors would
 # put them back in memory.
 UNROLLED = ["-O3", "-fno-tree-vectorize", "-fno-unswitch-loops"]
-TRAINING = ("batch", "online")
+TRAINING = ("batch", "online", "sweep")
 if platform.machine().lower() in ("x86_64", "amd64"):
     AVX2 = [*TUNED, "-mavx2", "-mfma"]
     INSTRUCTION_SETS = {

@@ -5,19 +5,10 @@ they take the difference form alone. Either way the allowance for rounding is a 
 less than pgdverify's running bound.
 """
 
-import os
-
-os.environ["XLA_FLAGS"] = (
-    "--xla_cpu_multi_thread_eigen=false --xla_cpu_prefer_vector_width=512 "
-    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=100000000"
-)
-
 import jax
 import jax.numpy as jnp
 from jax import lax
 from jax.nn import sigmoid
-
-jax.config.update("jax_enable_x64", True)
 
 NODES = (0.5 - 3**-0.5 / 2, 0.5 + 3**-0.5 / 2)
 SHORT_SQUARED = 1e-6

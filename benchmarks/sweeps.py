@@ -1,4 +1,4 @@
-"""Times checked sweeps against their targets: python benchmarks/sweeps.py [cost] [jax] [threads] [million] [falsify]
+"""Times checked sweeps against their targets: python -m benchmarks.sweeps [cost] [jax] [threads] [million] [falsify]
 
 `cost` and `jax` use CPU time on one thread. The others use the wall clock, so they need a quiet machine.
 """
@@ -12,15 +12,16 @@ from functools import partial
 import numpy as np
 
 import pgdverify as pv
+from benchmarks.timing import race
 from pgdverify.sweeps.plan import random_starts
 
 OR = pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(0.01))
 PARITY = pv.Problem(pv.FeedForward(3), pv.datasets.parity(3), pv.L2(0.001))
-RUNS = 4096
+RUNS = 2048
 # The second of each pair is the screen's worst case: nearly every step needs its accurate constant.
 WORKLOADS = {
     "batch, 1,000 steps": (OR, pv.Batch(0.5), 1000),
-    "batch, 5,000 steps": (OR, pv.Batch(0.5), 5000),
+    "batch, 3,000 steps": (OR, pv.Batch(0.5), 3000),
     "online, 200 epochs": (PARITY, pv.Online(0.8, 0.001), 200),
     "online, 2,000 epochs": (PARITY, pv.Online(0.8, 1), 2000),
 }
@@ -55,7 +56,7 @@ def cost():
 
 
 def jax():
-    import sweep_peer
+    from benchmarks import sweep_peer
 
     print("The same checks in jitted JAX over a checked sweep (target: at least 5)")
     for name, (problem, method, steps) in WORKLOADS.items():
@@ -83,8 +84,8 @@ def jax():
 def threads():
     print("Two threads over one (target: at least 1.8)")
     for name in ("batch, 1,000 steps", "online, 200 epochs"):
-        work = partial(pv.sweep, *WORKLOADS[name], seeds=32 * RUNS)
-        one, two = (best(partial(work, threads=count), time.perf_counter)[0] for count in (1, 2))
+        work = partial(pv.sweep, *WORKLOADS[name], seeds=2**17)
+        one, two = race({f"{count}": partial(work, threads=count) for count in (1, 2)}, seconds=0).values()
         print(f"  {name:22}{one * 1e3:8.0f} ms /{two * 1e3:6.0f} ms = {one / two:.2f}")
 
 

@@ -21,8 +21,12 @@ ctypedef fused real:
     SecantPack
     RoundedPack
 
+ctypedef fused units:
+    Pack
+
 ctypedef fused datum:
     double
+    Pack
 
 include "scratch.pxi"
 include "activation.pxi"
@@ -41,6 +45,7 @@ cdef inline real activate(const Activation* g, real x, real* derivative) noexcep
 
 
 include "objective.pxi"
+include "tiles.pxi"
 include "updates.pxi"
 include "step_constants.pxi"
 include "rounding_errors.pxi"
@@ -80,7 +85,7 @@ def survey_runs(network, weights, settings, Py_ssize_t steps, bint online, resul
     survey.online, survey.steps = online, steps
     survey.target_squares = float(network.targets @ network.targets)
     survey.found = <Pack*>scratch.take(<int>FIELDS, sizeof(Pack))
-    survey.work = <Pack*>scratch.take(size + workspace(&net, True), sizeof(Pack))
+    survey.work = <Pack*>scratch.take(size + max(workspace(&net, True), pack_workspace(&net)), sizeof(Pack))
     survey.rich_work = scratch.take(2 * size + 3 + workspace(&net, True), sizeof(SecantPack))
     survey.checkpoints = <Pack*>scratch.take(CHECKPOINTS * size if online else 0, sizeof(Pack))
     survey.least_allowed = <Pack*>scratch.take(CHECKPOINTS, sizeof(Pack))
@@ -92,21 +97,33 @@ def survey_runs(network, weights, settings, Py_ssize_t steps, bint online, resul
             run = pack * PACK_LANES
             survey.screening = True
             while True:
-                gather(&chosen[0], 1, given + run * SETTINGS, SETTINGS, runs - run, SETTINGS)
+                load(&chosen[0], given, SETTINGS, run, runs)
                 survey.eta, survey.lam, survey.beta, survey.ceiling = chosen[0], chosen[1], chosen[2], chosen[3]
-                gather(ends[0].weights, 1, rows + run * size, size, runs - run, size)
+                load(ends[0].weights, rows, size, run, runs)
                 if follow(&net, &survey, ends):
                     break
                 survey.screening = False
-            scatter(ends[steps % 2].weights, 1, rows + run * size, size, runs - run, size)
-            scatter(survey.found, 1, out + run * <int>FIELDS, <int>FIELDS, runs - run, <int>FIELDS)
+            unload(ends[steps % 2].weights, rows, size, run, runs)
+            unload(survey.found, out, <int>FIELDS, run, runs)
             if stopped(&net):
                 break
 
 
+cdef void load(Pack* lanes, const double* rows, Py_ssize_t width, Py_ssize_t run, Py_ssize_t runs) noexcept nogil:
+    gather(lanes, 1, rows + run * width, width, runs - run, width)
+
+
+cdef void unload(Pack* lanes, double* rows, Py_ssize_t width, Py_ssize_t run, Py_ssize_t runs) noexcept nogil:
+    scatter(lanes, 1, rows + run * width, width, runs - run, width)
+
+
 cdef void measure_entry(const Network* network, Survey* survey, Entry* here) noexcept nogil:
     cdef Network net = network[0]
-    cdef Pack squares = squared_error(&net, here.weights, here.gradient, survey.work)
+    cdef Pack squares
+    if net.hidden:
+        squares = pack_squares(&net, here.weights, here.gradient, survey.work)
+    else:
+        squares = recurrent_squares(&net, here.weights, here.gradient, survey.work)
     here.error = total_error(&net, here.weights, survey.lam, squares, here.gradient)
     here.gradient_square = sum_of_squares(here.gradient, net.size)
     here.weight_square = sum_of_squares(here.weights, net.size)

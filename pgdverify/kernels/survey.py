@@ -8,8 +8,8 @@ from pgdverify import kernels
 from pgdverify.arguments import Floats
 from pgdverify.kernels.network import Network
 
-# A pack takes 128 bytes for each of these, and each thread has one.
-MOST_PACKED_NUMBERS = 1 << 20
+# A pack takes up to 256 bytes for each of these, and each thread has one.
+MOST_PACKED_NUMBERS = 1 << 19
 
 
 class Survey(NamedTuple):

@@ -93,4 +93,13 @@ def dask_client(address: str) -> Iterator[Executor]:
             f"no Dask scheduler answers at {address} ({error}); give the address that `dask scheduler` prints"
         ) from None
     with client:
-        yield client
+        try:
+            yield client
+        except InputError:
+            raise
+        except Exception as error:
+            # Left alone, it would end the program with the status that means a violation.
+            raise InputError(
+                f"the cluster at {address} failed ({type(error).__name__}: {error}); check that it is up and that "
+                "its workers have this release of pgdverify. With --store, the same command resumes"
+            ) from error

@@ -14,8 +14,8 @@ from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
 # Fewer runs of a costlier problem than these go faster one by one, each with the lanes to itself.
-FEWEST_PACKED_RUNS = 3
-CHEAP_OPERATIONS = 5_000
+FEWEST_PACKED_RUNS = 7
+CHEAP_OPERATIONS = 15_000
 # A run that is judged alone keeps its history, about 200 bytes a step.
 MOST_LONE_STEPS = 100_000
 # Keeps the ceiling under the square of the bound on the weights, whatever the rounding.

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+import pgdverify
 from pgdverify import kernels
 from pgdverify.arguments import Floats, finite_array, non_negative, positive, require_memory, whole_number
 from pgdverify.errors import InputError
@@ -21,7 +22,7 @@ from pgdverify.training.train import beta_of, random_start, require_method
 
 # Chunks depend on the plan alone. Each takes about a tenth of a second, in whole packs on any processor.
 CHUNK_OPERATIONS = 1_500_000_000
-CHUNK_MULTIPLE = 16
+CHUNK_MULTIPLE = 32
 MOST_CHUNK_RUNS = 16_384
 MOST_CHUNK_WEIGHTS = 1 << 20
 LARGEST_SEED = 2**63 - 1
@@ -97,6 +98,8 @@ class Plan:
             "seeds": len(self.seeds) if isinstance(self.seeds, range) else _digest(self.seeds),
             "start_scale": self.start_scale,
             "chunk_runs": self.chunk_runs,
+            # Another release may round differently, and its rows would not replay.
+            "release": pgdverify.__version__,
         }
 
 

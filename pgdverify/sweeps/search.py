@@ -21,7 +21,7 @@ from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Method
 
 GENERATION_OPERATIONS = 200_000_000
-FEWEST_RUNS, MOST_RUNS = 16, 128
+FEWEST_RUNS, MOST_RUNS = 32, 128
 # A climb starts afresh after so many generations that gain less than this share of its margin.
 STALLS = 3
 LEAST_GAIN = 0.03

@@ -13,7 +13,6 @@ from pgdverify.files import write_atomically
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import Rows, row_type
 
-# Raise it whenever a row's layout, a verdict's rule or a kernel's bits change: old chunks must not mix with new.
 FORMAT = 1
 MANIFEST = "sweep.json"
 

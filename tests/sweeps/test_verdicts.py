@@ -11,7 +11,7 @@ import pgdverify as pv
 from pgdverify import kernels
 from pgdverify.constants import constant
 from pgdverify.kernels.cpu import instruction_sets
-from pgdverify.sweeps import settling
+from pgdverify.sweeps import judging, settling
 from pgdverify.sweeps.judging import judge_trials
 from pgdverify.sweeps.plan import random_starts
 from pgdverify.sweeps.trials import Trials
@@ -70,7 +70,8 @@ SWEEPS = {
 
 
 @pytest.mark.parametrize("name", SWEEPS)
-def test_rows_equal_check(name):
+def test_rows_equal_check(name, monkeypatch):
+    monkeypatch.setattr(judging, "FEWEST_PACKED_RUNS", 1)
     problem, method, steps, options = SWEEPS[name]
     result = pv.sweep(problem, method, steps, seeds=4, **options)
     assert_equals_check(result)
