@@ -85,22 +85,34 @@ def _follow(
     tracker: Tracker, path: Cursor, run: Run, continuation: Continuation, budget: Budget
 ) -> BatchConvergence | None:
     """Track the exact iteration from the cursor until it is surely in a trap. None if it is lost before."""
-    listing, widest = Listing(), 0.0
+    listing, widest, latest = Listing(), 0.0, 0.0
     listing.add(path.entry, path.weights[None])
     # Only the path itself shows that an observed run goes on following the method.
     earliest = run.steps if run.observed else 0
     with progress.task("proving") as report:
         while True:
-            trap, distance = continuation.trap, round_up(RECHECK_MARGIN * widest)
-            if trap is not None and path.entry >= earliest and _is_inside(trap, path.weights, distance):
-                entries, rows = listing.ending_with(path.entry, path.weights)
-                return BatchConvergence(tracker.eta, entries, rows, distance, _rate(trap, tracker.eta), trap)
-            if math.isinf(distance) or (trap is not None and distance > trap.radius / 2):
+            trap, eta = continuation.trap, tracker.eta
+            if trap is not None and path.entry >= earliest:
+                # As generous as the trap allows, since a re-check's last piece may reach further back.
+                last = max(latest, min(widest, round_up(trap.radius / 4)))
+                if _is_inside(trap, path.weights, last):
+                    entries, rows = listing.ending_with(path.entry, path.weights)
+                    return BatchConvergence(eta, entries, rows, widest, last, _rate(trap, eta), trap)
+            # A passing error may die down again, unless it is the observed program's own.
+            if math.isinf(latest) or (run.observed and trap is not None and latest > trap.radius / 2):
+                return None
+            # Once the path has arrived, the distance has all but stopped shrinking.
+            if (
+                trap is not None
+                and latest > trap.radius / 2
+                and _is_inside(trap, path.weights, 0.75 * trap.radius)
+            ):
                 return None
             budget.check(f"following the exact iteration, at entry {path.entry:,}")
             steps, reach = tracker.advance(path.ahead())
             listing.add(path.entry + 1, path.move(steps))
-            widest = max(widest, reach)
+            latest = round_up(RECHECK_MARGIN * reach)
+            widest = max(widest, latest)
             report(steps)
 
 

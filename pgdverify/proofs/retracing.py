@@ -1,5 +1,6 @@
 """Following a saved batch path again in the compiled intervals, where it is too long for Arb."""
 
+import math
 from bisect import bisect_right
 
 from pgdverify.problems.problem import Problem
@@ -26,9 +27,11 @@ def recheck(problem: Problem, statement: BatchConvergence, budget: Budget) -> No
             budget.check("following the path again")
             steps, reach = tracker.advance(block)
             listed = slice(bisect_right(entries, entry), bisect_right(entries, entry + steps))
-            gaps = (Intervals.of(statement.path[listed]) - block[[n - entry for n in entries[listed]]]).norm()
+            rows = block[[n - entry for n in entries[listed]]]
+            bounds = ((Intervals.of(statement.path[listed]) - rows).norm() + reach).upper
             entry, block = entry + steps, block[steps:]
-            if not (Intervals.of(gaps.upper.max(initial=0.0)) + reach).upper <= statement.distance:
+            stated = [statement.distance_at(n) for n in statement.entries[listed]]
+            if math.isinf(reach) or not (bounds <= stated).all():
                 raise Undecided(
                     "The exact iteration is not shown to stay within the stated distance of the path up to "
                     f"entry {statement.entries[0] + entry}."

@@ -1,6 +1,7 @@
 """The search for a ball around a strict minimiser on which E is strongly convex."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from flint import ctx
@@ -13,7 +14,9 @@ from pgdverify.proofs.intervals import ULP, Intervals, round_down, round_up
 from pgdverify.proofs.matrices import positive_definite
 from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import network_of
+from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.trap import Trap
+from pgdverify.verifier.verification import BITS
 
 # The Hessian's factors take samples × weights intervals, and the verifier's check weights³ operations.
 MOST_WEIGHTS = 400
@@ -23,6 +26,8 @@ NEWTON_STEPS = 40
 ENCLOSURE_GOAL = 1e-10
 # Arb's midpoints and radii overestimate products more than ends do, so it gets a smaller ball to confirm.
 VERIFIER_MARGIN = 1.25
+# Up to this many samples × weights, the verifier's check takes some tens of milliseconds.
+CHEAP_TO_CONFIRM = 3000
 
 
 class NotNear(Undecided):
@@ -70,7 +75,28 @@ def trap_around(enclosed: Enclosed, centre: Floats, budget: Budget, *, eta: floa
     while wide > 1.25 * narrow:
         middle = round_down(math.sqrt(narrow * wide))
         narrow, wide = (middle, wide) if middle > narrow and bounded(middle) else (narrow, middle)
-    return Trap(centre, narrow, least, greatest, within, basis)
+    return _confirmed(enclosed, Trap(centre, narrow, least, greatest, within, basis), budget)
+
+
+def _confirmed(enclosed: Enclosed, trap: Trap, budget: Budget) -> Trap:
+    """Shrink the trap until the verifier accepts it, where the margin alone may not be enough."""
+    if len(enclosed.problem.data) * enclosed.size > CHEAP_TO_CONFIRM:
+        # Arb's excess is of second order, so it is small while the enclosures grow linearly with the radius.
+        boxes = Intervals.around(trap.centre, [[trap.radius], [2 * trap.radius]])
+        single, double = enclosed.hessian_ball(boxes)[1]
+        if abs(double / single - 2) < 0.04:
+            return trap
+    network = network_of(record_of(enclosed.problem))
+    while trap.radius > 8 * trap.minimiser_within:
+        budget.check("confirming the trapping ball in Arb")
+        try:
+            with ctx.workprec(BITS):
+                trap.check(network, math.inf)
+        except Rejected:
+            trap = replace(trap, radius=round_down(0.7 * trap.radius))
+        else:
+            return trap
+    raise Undecided("Arb does not confirm a trapping ball. A larger λ or scaled data would help.")
 
 
 def penalises_every_weight(enclosed: Enclosed) -> bool:
@@ -143,7 +169,7 @@ def _distance_to_minimiser(enclosed: Enclosed, centre: Floats, least: float) -> 
     if distance <= ENCLOSURE_GOAL:
         return distance
     # Over many samples, the intervals' own width is most of that bound.
-    with ctx.workprec(128):
+    with ctx.workprec(BITS):
         slope = norm_above(network_of(record_of(enclosed.problem)).gradient(balls(centre)))
     return min(
         distance, round_up((Intervals.around(float(slope), float(slope) * ULP + 1e-150) / least).upper)

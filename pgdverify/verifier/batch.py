@@ -27,6 +27,7 @@ class BatchConvergence(Statement):
     entries: tuple[int, ...]
     path: Doubles
     distance: float
+    last_distance: float
     rate: float
     trap: Trap
 
@@ -34,15 +35,16 @@ class BatchConvergence(Statement):
         first, last = min(self.entries, default=0), max(self.entries, default=0)
         return (
             f"{self.trap.text()} In exact arithmetic, w ← w − η∇E(w) with η = {self.eta}, started from the "
-            f"path's entry {first}, is within {self.distance} of each listed entry of the path. From entry "
-            f"{last} on it stays in the ball, and each step multiplies ‖w − w*‖ by at most {self.rate}, so "
-            "it converges to w*."
+            f"path's entry {first}, is within {self.distance} of each listed entry of the path, and within "
+            f"{self.last_distance} of entry {last}. From there on it stays in the ball, and each step "
+            f"multiplies ‖w − w*‖ by at most {self.rate}, so it converges to w*."
         )
 
     def check(self, network: Network, deadline: float) -> str | None:
         require(self.path.shape == (len(self.entries), network.size), "the path has the wrong shape")
         require(all(a < b for a, b in pairwise((-1, *self.entries))), "the entries do not increase from 0")
-        require(self.eta > 0 and self.distance >= 0, "η is not positive, or the distance is negative")
+        require(self.eta > 0, "η is not positive")
+        require(0 <= self.last_distance <= self.distance, "the last distance is not between 0 and the other")
         self.trap.check(network, deadline)
         eta = arb(self.eta)
         require(
@@ -52,13 +54,16 @@ class BatchConvergence(Statement):
             "a step in the ball is not shown to contract at the stated rate",
         )
         require(
-            self.trap.distance_above(balls(self.path[-1])) + self.distance <= self.trap.inner_radius(),
+            self.trap.distance_above(balls(self.path[-1])) + self.last_distance <= self.trap.inner_radius(),
             "the path does not end inside the ball",
         )
         reached = self._follow_in_time(network, deadline)
         if reached == self.entries[-1]:
             return None
         return f"the distance from the path between entries {reached} and {self.entries[-1]}"
+
+    def distance_at(self, entry: int) -> float:
+        return self.last_distance if entry == self.entries[-1] else self.distance
 
     def _follow_in_time(self, network: Network, deadline: float) -> int:
         """Plain ball arithmetic loses some bits a step, so repeat with more bits while that can finish."""
@@ -78,15 +83,15 @@ class BatchConvergence(Statement):
 
     def _follow(self, network: Network, deadline: float) -> int:
         """The last entry up to which the stated distance is confirmed at the working precision."""
-        w, eta, widest = balls(self.path[0]), arb(self.eta), arb(self.distance) * RESOLUTION
+        w, eta, widest = balls(self.path[0]), arb(self.eta), arb(self.last_distance) * RESOLUTION
         for (begin, end), computed in zip(pairwise(self.entries), self.path[1:], strict=True):
             for _ in range(begin, end):
                 w = w - network.gradient(w) * eta
                 if time.monotonic() > deadline or not all(x.rad() <= widest for x in w):
-                    require(self.distance > 0, "the stated distance from the path is 0")
+                    require(self.last_distance > 0, "the stated distance from the path is 0")
                     return begin
             require(
-                norm_above(w - balls(computed)) <= self.distance,
+                norm_above(w - balls(computed)) <= self.distance_at(end),
                 f"the exact iteration is not within the stated distance of the path at entry {end}",
             )
         return self.entries[-1]

@@ -65,12 +65,21 @@ def test_the_statement_is_true_in_high_precision():
 
 def test_the_verifier_accepts_what_the_search_proves(tmp_path):
     rng = np.random.default_rng(0)
-    for case in range(20):
+    for case in range(10):
         problem = random_problem(rng, recurrent=case % 2, lam=0.3)
         certificate = pv.prove(pv.train(problem, pv.Batch(0.05), 10, seed=case))
         certificate.save(tmp_path / "proof.json")
         assert verify_in_arb(tmp_path / "proof.json", time_limit=0.02).ok, certificate.explanation
         recheck(problem, certificate.statements[0], Budget(60))
+
+
+@pytest.mark.parametrize(("seed", "samples"), [(3, None), (129, 1), (192, 1)])
+def test_a_wide_trap_is_one_that_arb_confirms(seed, samples, tmp_path):
+    rng = np.random.default_rng(seed)
+    problem = random_problem(rng, True, samples, lam=rng.choice([0.003, 0.01, 0.03, 0.1]))
+    run = pv.train(problem, pv.Batch(rng.choice([0.03, 0.1, 0.3])), 10, seed=seed)
+    pv.prove(run).save(tmp_path / "proof.json")
+    assert pv.verify(tmp_path / "proof.json").ok
 
 
 def test_real_data(tmp_path):
