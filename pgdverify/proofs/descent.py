@@ -19,6 +19,7 @@ from pgdverify.proofs.subdivision import (
     ROUND,
     Neuron,
     Subdivision,
+    Test,
     centres,
     describe,
     is_exhausted,
@@ -30,36 +31,46 @@ from pgdverify.verifier.descent import DescentFromBox, widest_ball
 
 LARGEST_START = 1e100
 PROBES = 8
+# A start near a saddle may take this many times the steps that are first allowed.
+PATIENCE = 16
 
 
 class Inflow:
-    """Follows the starts into a basin. A later basin must contain the earlier ones."""
+    """Follows the starts into a basin. A later basin must contain the earlier ones.
 
-    def __init__(self, neuron: Neuron, eta: float, starts: Intervals, steps: int) -> None:
-        if steps * len(neuron.problem.data) > ROUND:
-            raise Undecided(
-                f"The starts would have to be followed for {steps:,} steps, and the limit with this many "
-                f"samples is {ROUND // len(neuron.problem.data):,}. Use a box nearer the minimiser."
-            )
-        self.search = Subdivision(neuron, starts, "following the starts into a basin", steps + 1)
-        self._neuron, self._eta, self._starts, self._steps = neuron, eta, starts, steps
+    `steps` is doubled, up to `most_steps`, for starts that need more.
+    """
+
+    def __init__(self, neuron: Neuron, eta: float, starts: Intervals, steps: int, most_steps: int) -> None:
+        self.search = Subdivision(neuron, starts, "following the starts into a basin")
+        self._most_steps = min(most_steps, ROUND // len(neuron.problem.data))
+        self.steps = min(steps, self._most_steps)
+        self._neuron, self._eta, self._starts = neuron, eta, starts
 
     def advance(self, basin: Basin) -> None:
-        neuron, widest = self._neuron, widest_ball(_rows(self._starts), _rows(basin.region))
-        test = partial(kernels.boxes.follow_starts, *neuron.leading, neuron.lam, basin.level, self._eta)
-        test = partial(test, basin.region, self._steps, widest)
-        halves = self.search.advance(test)
+        halves = self.search.advance(self._test(basin), self.steps + 1)
         if not len(halves):
             return
-        # A single start that fails saves halving down to it.
-        probes, lost = Intervals.of(centres(halves, PROBES)), empty(2 * PROBES, neuron.size)
         centre, width = narrowest(halves)
-        if (failed := test(probes, lost)[0]) or is_exhausted(width):
-            raise Undecided(
-                f"The start {describe(lost.lower[0] if failed else centre)} is not shown to descend to "
-                f"E ≤ {basin.level:g} near the minimiser within {self._steps:,} steps. Use a smaller box or "
-                "a smaller η."
-            )
+        if is_exhausted(width):
+            raise self._lost(centre, basin)
+        # A single start that fails saves halving down to it.
+        probes, failed = Intervals.of(centres(halves, PROBES)), empty(2 * PROBES, self._neuron.size)
+        while self._test(basin)(probes, failed)[0]:
+            if self.steps == self._most_steps:
+                raise self._lost(failed.lower[0], basin)
+            self.steps = min(2 * self.steps, self._most_steps)
+
+    def _test(self, basin: Basin) -> Test:
+        neuron, widest = self._neuron, widest_ball(_rows(self._starts), _rows(basin.region))
+        test = partial(kernels.boxes.follow_starts, *neuron.leading, neuron.lam, basin.level, self._eta)
+        return partial(test, basin.region, self.steps, widest)
+
+    def _lost(self, start: Floats, basin: Basin) -> Undecided:
+        return Undecided(
+            f"The start {describe(start)} is not shown to descend to E ≤ {basin.level:g} near the minimiser "
+            f"within {self.steps:,} steps. Use a smaller box, or another η."
+        )
 
 
 def prove_descent(
@@ -75,7 +86,7 @@ def prove_descent(
     with progress.task("proving descent from every start") as report:
         ladder = Ladder(neuron, eta, rehearsal.trap, float(rehearsal.highest[0]))
         steps = 2 * rehearsal.steps_to(ladder.best.level) + 32
-        inflow = Inflow(neuron, eta, box, steps)
+        inflow = Inflow(neuron, eta, box, steps, PATIENCE * steps)
         # A higher basin is dearer to prove and cheaper to reach, so the two searches get equal effort.
         while not inflow.search.finished:
             if ladder.evaluations > inflow.search.evaluations or not ladder.advance():
@@ -83,9 +94,8 @@ def prove_descent(
             report(1)
     basin = ladder.best
     counts = basin.stability.evaluations, basin.census.search.evaluations, inflow.search.evaluations
-    return _proof(
-        DescentFromBox(eta, _rows(box), _rows(basin.region), basin.level, steps, rehearsal.trap, counts), run
-    )
+    region, trap = _rows(basin.region), rehearsal.trap
+    return _proof(DescentFromBox(eta, _rows(box), region, basin.level, inflow.steps, trap, counts), run)
 
 
 def recheck(problem: Problem, statement: DescentFromBox, budget: Budget) -> None:
@@ -95,7 +105,7 @@ def recheck(problem: Problem, statement: DescentFromBox, budget: Budget) -> None
     basin = Basin(neuron, statement.eta, statement.trap, statement.level, Intervals(*statement.region))
     while not basin.proved:
         basin.advance()
-    inflow = Inflow(neuron, statement.eta, starts, statement.steps)
+    inflow = Inflow(neuron, statement.eta, starts, statement.steps, statement.steps)
     while not inflow.search.finished:
         inflow.advance(basin)
 

@@ -19,8 +19,9 @@ STRETCH = 256
 MOST_STEPS = 2**20
 # Relative to E; far beyond its rounding.
 RISE = 1e-9
-# Relative to the first gradient; a run with less has reached its stationary point.
-SETTLED = 1e-10
+# A run has reached its stationary point when the gradient is this small a part of the penalty's, or rounding.
+SETTLED = 1e-7
+ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -39,14 +40,14 @@ def rehearse(neuron: Neuron, method: Batch, box: Intervals) -> Rehearsal:
     corners = list(product(*zip(box.lower, box.upper, strict=True)))
     drawn = np.random.default_rng(0).uniform(box.lower, box.upper, (RANDOM_STARTS, neuron.size))
     starts = current = np.vstack([box.midpoint(), corners, drawn])
-    trap, highest, scale = None, [], 0.0
+    trap, highest = None, []
     for stretch, taken in enumerate(range(0, MOST_STEPS, STRETCH)):
         neuron.budget.check(f"training from {len(starts)} of the starts, at step {taken:,}")
         runs = train_many(neuron.problem, method, STRETCH, current, threads=neuron.threads)
         _require_descent(runs, starts, taken)
         highest.append(runs.error[:, :-1].max(axis=0))
-        current, scale = runs.final, scale or max(runs.gradient_norm[:, 0].max(), neuron.lam)
-        settled = runs.gradient_norm[:, -1] <= SETTLED * scale
+        current = runs.final
+        settled = runs.gradient_norm[:, -1] <= SETTLED * neuron.lam * (1 + runs.weight_norm[:, -1]) + ROUNDING
         if trap is None and (settled[0] or stretch & (stretch - 1) == 0):
             try:
                 trap = find_trap(neuron, current[0], neuron.budget, eta=method.eta)

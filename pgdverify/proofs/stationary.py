@@ -125,6 +125,8 @@ def _isolate(neuron: Neuron, centre: Floats, level: float) -> StationaryPoint:
             "classified. Another λ would decide."
         )
     error = neuron.error(Intervals.around(centre, VERIFIER_MARGIN * within))
+    # Where E is 0, Arb's squares reach as far below it as above.
+    error = Intervals.around(error.midpoint(), 2 * error.radius())
     least, greatest = round_down(error.lower, digits=10), round_up(error.upper, digits=10)
     if greatest > level:
         raise Undecided(f"A stationary point has E = {level:.9g}, too near the level. Use another level.")
@@ -134,7 +136,7 @@ def _isolate(neuron: Neuron, centre: Floats, level: float) -> StationaryPoint:
 def _proof(statement: StationaryPoints, run: Run) -> Proof:
     points = statement.points
     counted = f"exactly {len(points)} stationary point{'s' * (len(points) != 1)}"
-    named = [f"a {point.nature} at E = {point.greatest_error:.4g}" for point in points[:NAMED]]
+    named = [f"a {point.nature} at E = {run.problem.error(point.centre):.4g}" for point in points[:NAMED]]
     if len(points) > NAMED:
         named.append(f"{len(points) - NAMED} more")
     explanation = (

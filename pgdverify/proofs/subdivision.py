@@ -68,20 +68,20 @@ class Neuron(Enclosed):
 class Subdivision:
     """A search that can be paused. Its rounds depend neither on the threads nor on the instruction set."""
 
-    def __init__(self, neuron: Neuron, box: Intervals, doing: str, steps: int = 1) -> None:
+    def __init__(self, neuron: Neuron, box: Intervals, doing: str) -> None:
         self.evaluations = 0
         self._neuron, self._doing = neuron, doing
-        self._cost = len(neuron.problem.data) * steps
         self._pending = [Intervals(box.lower[None].copy(), box.upper[None].copy())]
 
     @property
     def finished(self) -> bool:
         return not self._pending
 
-    def advance(self, test: Test) -> Intervals:
-        """Test the newest boxes, and return the halves of those that are not settled."""
-        self._neuron.budget.check(f"{self._doing}, after {self.evaluations:,} evaluations")
-        boxes = self._take(int(np.clip(ROUND // self._cost, FEWEST_BOXES, MOST_BOXES)))
+    def advance(self, test: Test, steps: int = 1) -> Intervals:
+        """Test the newest boxes, each for up to `steps` steps, and return the halves of those that are not settled."""
+        self._neuron.budget.check(self._doing)
+        cost = len(self._neuron.problem.data) * steps
+        boxes = self._take(int(np.clip(ROUND // cost, FEWEST_BOXES, MOST_BOXES)))
         threads = self._neuron.threads
         # Whole groups of SIMD lanes, and several shares a thread, since their costs differ.
         share = 8 * -(-len(boxes) // (8 * 4 * threads))
@@ -94,9 +94,7 @@ class Subdivision:
             results[first] = halves[:count], evaluations
 
         firsts = range(0, len(boxes), share)
-        workers.perform(
-            [partial(examine, first) for first in firsts], OPERATIONS * self._cost * share, threads
-        )
+        workers.perform([partial(examine, first) for first in firsts], OPERATIONS * cost * share, threads)
         self.evaluations += sum(evaluations for _, evaluations in results.values())
         halves = _joined([results[first][0] for first in firsts])
         if len(halves):

@@ -11,8 +11,12 @@ import pgdverify as pv
 from pgdverify import kernels
 from pgdverify.errors import InputError
 from pgdverify.kernels.cpu import instruction_sets
+from pgdverify.proofs.budget import Budget
 from pgdverify.proofs.certificate import record_of
+from pgdverify.proofs.intervals import Intervals
 from pgdverify.proofs.records import problem_of
+from pgdverify.proofs.rehearsal import Rehearsal, rehearse
+from pgdverify.proofs.subdivision import Neuron
 from pgdverify.verifier.document import serialise
 
 BOTH = ["stationary-points", "descent-from-box"]
@@ -144,6 +148,25 @@ def test_what_cannot_be_searched_is_inconclusive(statement):
 def test_bad_options_are_named(option):
     with pytest.raises(InputError, match=next(iter(option))):
         pv.prove(case_r1(steps=1), statements=BOTH, **option)
+
+
+def test_a_minimum_of_zero_is_verified(tmp_path):
+    problem = pv.Problem(pv.RecurrentNeuron(pv.Tanh(), False), pv.Dataset([[1]], [0]), pv.L2(0.1))
+    pv.prove(run_of(problem), statements="stationary-points").save(tmp_path / "proof.json")
+    assert pv.verify(tmp_path / "proof.json").complete
+
+
+def test_far_starts_are_not_taken_for_another_basin():
+    problem = pv.Problem(pv.RecurrentNeuron(bias=False), SERIES, pv.L2(0.3))
+    neuron, box = Neuron(problem, Budget(600), 1), Intervals.around(np.zeros(2), 1e50)
+    assert rehearse(neuron, pv.Batch(0.1), box).trap.radius > 0
+
+
+def test_slow_starts_are_given_more_steps(monkeypatch):
+    run = run_of(TWO_BASINS, eta=0.02)
+    monkeypatch.setattr(Rehearsal, "steps_to", lambda self, level: 0)
+    (descent,) = pv.prove(run, statements="descent-from-box", starts=(0.1, 0.2)).statements
+    assert descent.steps > 32
 
 
 def test_a_single_start_is_a_box():
