@@ -86,9 +86,11 @@ cdef inline void descend(
     Layout layout, void* work,
 ) noexcept nogil:
     cdef datum buffer[BUFFER_NUMBERS]
+    cdef datum squares
     cdef Py_ssize_t entry, i
     for entry in range(job.entries):
-        record(net, job, run, entry, w, lam, squares_in_layout(net, w, gradient, layout, work), gradient, &buffer[0])
+        squares = squares_in_layout(net, w, gradient, layout, work)
+        record(net, job, run, entry, w, lam, squares, gradient, &buffer[0])
         if datum is double:
             if job.path != NULL:
                 for i in range(net.size):

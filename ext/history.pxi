@@ -17,7 +17,7 @@ cdef enum:
 
 cdef struct Job:
     double* weights       # runs × size, advanced in place
-    double* gradients     # runs × size, receives ∇E at the last entry; or NULL
+    double* gradients     # runs × size, receives ∇E at a batch run's last entry; or NULL
     double* path          # entries × size, receives a lone run's weights; or NULL
     double* eta
     double* lam
@@ -63,7 +63,7 @@ cdef void store_runs(
 ) noexcept nogil:
     if job.steps:
         scatter(w, 1, job.weights + run * net.size, net.size, job.runs - run, net.size)
-    if job.gradients != NULL:
+    if job.gradients != NULL and gradient != NULL:
         scatter(gradient, 1, job.gradients + run * net.size, net.size, job.runs - run, net.size)
 
 

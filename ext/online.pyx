@@ -10,6 +10,12 @@ cdef enum:
     # Larger networks have latency to spare, and need the first-level cache for one pack.
     MOST_WEIGHTS_TOGETHER = 64
 
+# The arguments of `follow`.
+cdef struct Course:
+    double* path
+    Py_ssize_t entries, first
+    double eta, beta, lam
+
 
 def train_packed(network, task, stop):
     """Train the job's runs side by side in lanes."""
@@ -53,7 +59,7 @@ cdef void train_packs(
             break
         pack_epochs(network, count, weights, etas, lams, work)
     for pack in range(count):
-        store_runs(network, job, first_run + pack * PACK_LANES, weights + pack * net.size, gradient)
+        store_runs(network, job, first_run + pack * PACK_LANES, weights + pack * net.size, <Pack*>NULL)
 
 
 cdef void pack_epochs(
@@ -81,47 +87,75 @@ def follow(network, path, Py_ssize_t first, double eta, double beta, double lam,
     cdef double* rows = doubles(path, entries * net.size)
     cdef Scratch scratch = Scratch()
     cdef void* work = scratch.take(padded_units(&net) * (net.width + 3), sizeof(double))
+    cdef Course course = Course(rows, entries, first, eta, beta, lam)
     with nogil:
-        if fills_packs(&net):
-            follow_units(&net, rows, entries, first, eta, beta, lam, <Pack*>work)
+        if net.hidden < VECTOR_LANES:
+            follow_few_units(&net, &course, <Vector*>work)
+        elif fills_packs(&net):
+            follow_many_units(&net, &course, <Pack*>work)
         else:
-            follow_units(&net, rows, entries, first, eta, beta, lam, <Vector*>work)
+            follow_many_units(&net, &course, <Vector*>work)
 
 
-cdef void follow_units(
-    const Network* network, double* path, Py_ssize_t entries, Py_ssize_t first, double eta, double beta,
-    double lam, units* spread,
-) noexcept nogil:
-    """`online_epoch` with the hidden units in lanes, and each update fused with the next sample's forward pass."""
+cdef void follow_few_units(const Network* network, const Course* course, Vector* spread) noexcept nogil:
+    """The hidden outputs never leave their register, which shortens the chain from sample to sample."""
     cdef Network net = network[0]
-    cdef Py_ssize_t count = unit_blocks(&net, spread), entry, position, turn, block
-    cdef units* layer = spread + count
-    cdef units* outputs = layer + count * net.width
-    cdef units* derivatives = outputs + count
-    cdef units total, derivative
-    cdef double bias = output_bias(&net, path), step, decay, move
+    cdef Vector outputs, derivatives
+    follow_units(&net, course[0], 1, spread, &outputs, &derivatives, True)
 
-    spread_units(&net, path, spread)
-    hidden_layer(&net, layer, count, sample_at(&net, 0), outputs, derivatives)
-    for entry in range(1, entries):
-        step = -epoch_step_size(eta, beta, first + entry - 1)
-        decay = step * sample_rate(&net, lam)
+
+cdef void follow_many_units(const Network* network, const Course* course, units* spread) noexcept nogil:
+    cdef Network net = network[0]
+    cdef Py_ssize_t count = unit_blocks(&net, spread)
+    cdef units* outputs = spread + count * (net.width + 1)
+    follow_units(&net, course[0], count, spread, outputs, outputs + count, False)
+
+
+cdef inline double short_output_sum(
+    const Network* net, double* w, double total, double* outputs
+) noexcept nogil:
+    """`output_sum` of fewer units than CHAINS, in a loop that the compiler can unroll."""
+    cdef Py_ssize_t i
+    for i in range(VECTOR_LANES - 1):
+        if i == net.hidden:
+            break
+        total = mad(w[i], outputs[i], total)
+    return total
+
+
+cdef inline void follow_units(
+    const Network* net, Course course, Py_ssize_t count, units* spread, units* outputs, units* derivatives,
+    bint few,
+) noexcept nogil:
+    """`online_epoch` again and again, with the hidden units in `count` blocks of lanes."""
+    cdef Py_ssize_t entry, position, turn, block
+    cdef units* layer = spread + count
+    cdef units total, derivative
+    cdef double bias = output_bias(net, course.path), step, decay, output_total, move
+
+    spread_units(net, course.path, spread)
+    hidden_layer(net, layer, count, sample_at(net, 0), outputs, derivatives)
+    for entry in range(1, course.entries):
+        step = -epoch_step_size(course.eta, course.beta, course.first + entry - 1)
+        decay = step * sample_rate(net, course.lam)
         for position in range(net.samples):
-            output_residual(
-                &net, output_sum(&net, <double*>spread, bias, <double*>outputs), sample_at(&net, position), &move
-            )
+            if few:
+                output_total = short_output_sum(net, <double*>spread, bias, <double*>outputs)
+            else:
+                output_total = output_sum(net, <double*>spread, bias, <double*>outputs)
+            output_residual(net, output_total, sample_at(net, position), &move)
             move = move * step
             if net.bias:
-                bias = updated_bias(&net, bias, move, decay)
+                bias = updated_bias(net, bias, move, decay)
             for turn in range(count):
                 # Going back and forth reuses the weights that are still in the first-level cache.
                 block = count - 1 - turn if position & 1 else turn
                 total = update_unit(
-                    &net, spread + block, layer + block * net.width, outputs[block], derivatives[block],
-                    <units>move, <units>decay, inputs_at(&net, position), inputs_at(&net, position + 1),
+                    net, spread + block, layer + block * net.width, outputs[block], derivatives[block],
+                    <units>move, <units>decay, inputs_at(net, position), inputs_at(net, position + 1),
                 )
                 outputs[block] = activate(&net.activation, total, &derivative)
                 derivatives[block] = derivative
-            if stopped(&net):
+            if stopped(net):
                 return
-        collect_units(&net, spread, bias, path + entry * net.size)
+        collect_units(net, spread, bias, course.path + entry * net.size)

@@ -11,7 +11,8 @@ cdef enum:
 
 cdef inline void multiply_rows(
     units* product, Py_ssize_t product_stride, const double* data, Py_ssize_t row_stride,
-    Py_ssize_t term_stride, units* factors, Py_ssize_t factor_stride, Py_ssize_t terms, Py_ssize_t rows, bint add,
+    Py_ssize_t term_stride, units* factors, Py_ssize_t factor_stride, Py_ssize_t terms, Py_ssize_t rows,
+    bint add,
 ) noexcept nogil:
     cdef units sums[VECTOR_ROWS]
     cdef units factor
@@ -32,7 +33,8 @@ cdef inline void multiply_rows(
 
 cdef inline void multiply(
     units* product, Py_ssize_t product_stride, const double* data, Py_ssize_t row_stride,
-    Py_ssize_t term_stride, units* factors, Py_ssize_t factor_stride, Py_ssize_t terms, Py_ssize_t rows, bint add,
+    Py_ssize_t term_stride, units* factors, Py_ssize_t factor_stride, Py_ssize_t terms, Py_ssize_t rows,
+    bint add,
 ) noexcept nogil:
     """product[r] (+)= Σ_k data[r, k] · factors[k]."""
     cdef Py_ssize_t most = VECTOR_ROWS, row = 0
@@ -87,13 +89,13 @@ cdef inline void backward_tile(
                 deltas[j * count] = hidden_signal(signal, weight, deltas[j * count])
             output_gradient[i] = total
             multiply(
-                layer_gradient + i * net.width, 1, net.inputs + first * net.width, 1, net.width, deltas, count, samples,
-                net.width, True,
+                layer_gradient + i * net.width, 1, net.inputs + first * net.width, 1, net.width, deltas, count,
+                samples, net.width, True,
             )
 
 
 cdef inline Py_ssize_t pack_tile(const Network* net) noexcept nogil:
-    """Samples in a tile of runs in lanes."""
+    """Samples in a tile of runs in lanes: few enough for the first-level cache."""
     return 16 if net.hidden <= 2 else 8 if net.hidden <= 8 else 4
 
 
@@ -129,7 +131,9 @@ cdef Pack pack_squares(const Network* network, Pack* w, Pack* gradient, Pack* wo
                 squares = mad(residual, residual, squares)
                 if net.bias:
                     partial[count] = partial[count] + signal
-            backward_tile(net, w, count, first, samples, outputs, derivatives, signals, partial, partial + layer)
+            backward_tile(
+                net, w, count, first, samples, outputs, derivatives, signals, partial, partial + layer
+            )
             first += tile
         total = total + squares
         if start:

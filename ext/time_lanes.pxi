@@ -64,6 +64,8 @@ cdef double timeline_forward(const Network* net, const Timeline* line, double* w
     cdef Pack* tape
     cdef double state = 0, total = 0
     for group in range(line.groups):
+        if stopped(net):
+            break
         row = group * net.segment
         tape = line.tapes + 2 * row + group
         ends = <Pack>0.0
@@ -93,6 +95,8 @@ cdef void timeline_backward(const Network* net, const Timeline* line, double* w,
     cdef Pack* tape
     cdef double signal = segment_backward(net, w, line.whole, 0, line.last_tape, 1, gradient)
     for group in range(line.groups - 1, -1, -1):
+        if stopped(net):
+            break
         row = group * net.segment
         tape = line.tapes + 2 * row + group
         lanes = min(<Py_ssize_t>PACK_LANES, line.whole - group * PACK_LANES)

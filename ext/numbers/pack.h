@@ -53,7 +53,9 @@ NUMBER_INLINE double branch_on(bool condition, double yes, double no) {
   return yes;
 }
 // NaN in x passes through.
-NUMBER_INLINE double at_most(double x, double limit) { return branch_on(__builtin_expect(x > limit, 0), limit, x); }
+NUMBER_INLINE double at_most(double x, double limit) {
+  return branch_on(__builtin_expect(x > limit, 0), limit, x);
+}
 NUMBER_INLINE double where_positive(double x, double yes, double no) { return branch_on(x > 0, yes, no); }
 // The double whose exponent field is the low 11 bits of x.
 NUMBER_INLINE double low_bits_as_exponent(double x) { return ((Pair)((PairBits)Pair{x, x} << 52))[0]; }

@@ -3,6 +3,7 @@
 Every layout gives the same bits, so the choice is one of speed alone.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,11 +11,13 @@ import numpy as np
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats
-from pgdverify.kernels.network import Network
+from pgdverify.kernels.network import SHORTEST_SEGMENT, Network
 from pgdverify.kernels.workers import perform
 
 # Past this many numbers in a pack's working memory, it leaves the cache and lone runs are faster.
 MOST_PACKED_NUMBERS = 8192
+# With its lanes full, a lone run reaches about this share of a pack's speed.
+BEST_LONE_SPEED = 0.7
 
 
 class History(NamedTuple):
@@ -40,6 +43,7 @@ class Job:
     first: int = 0
     beta: float = 0.0
     gradients: Floats | None = None
+    """Receives ∇E at the last entry of each batch run."""
     path: Floats | None = None
     """Receives the weights at each entry of a lone batch run."""
 
@@ -50,15 +54,26 @@ class Job:
         )
 
 
-def suits_packs(network: Network, runs: int) -> bool:
+def suits_packs(network: Network, runs: int, online: bool = False) -> bool:
     """Whether `runs` runs go faster side by side in lanes than one after another."""
+    return runs >= _pack_cost(network, online) * -(-runs // kernels.batch.LANES)
+
+
+def _pack_cost(network: Network, online: bool) -> float:
+    """How many lone runs take as long as one pack, fitted to timings over a grid of shapes."""
     lanes = kernels.batch.LANES
     if network.hidden:
-        small = 3 * network.size <= MOST_PACKED_NUMBERS
-        return small and runs * min(network.hidden + 2, 8) >= lanes
-    if network.timeline is not None:
-        return 2 * network.samples <= MOST_PACKED_NUMBERS and runs >= lanes // 2
-    return runs >= 3
+        if 3 * network.size > MOST_PACKED_NUMBERS:
+            return math.inf
+        # A lone run fills its lanes with hidden units. Online, or with few samples, it waits on its own results.
+        filled = min(network.hidden + 1, 9) / 9
+        return lanes * filled * (BEST_LONE_SPEED / 2 if online or network.samples < 32 else BEST_LONE_SPEED)
+    if not network.is_long_sequence:
+        return 2
+    if 2 * network.samples > MOST_PACKED_NUMBERS:
+        return math.inf
+    # A lone run fills its lanes with segments, and a short segment's burn-in doubles its cost.
+    return min(network.samples / (2 * SHORTEST_SEGMENT), lanes * BEST_LONE_SPEED)
 
 
 def advance_batch(network: Network, job: Job, stop: Floats) -> None:
@@ -69,7 +84,7 @@ def advance_batch(network: Network, job: Job, stop: Floats) -> None:
 
 
 def advance_online(network: Network, job: Job, stop: Floats) -> None:
-    if suits_packs(network, len(job.weights)):
+    if suits_packs(network, len(job.weights), online=True):
         kernels.online.train_packed(network, job, stop)
         return
     for run, weights in enumerate(job.weights):

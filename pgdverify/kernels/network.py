@@ -47,9 +47,13 @@ class Network:
         return max(SHORTEST_SEGMENT, self.samples // (SEGMENTS_IN_A_GROUP * groups))
 
     @property
+    def is_long_sequence(self) -> bool:
+        return not self.hidden and self.samples >= FEWEST_SEGMENTS_FOR_LANES * self.segment
+
+    @property
     def timeline(self) -> Floats | None:
         """A long sequence's whole segments side by side in lanes: the inputs, then the targets."""
-        if self.hidden or self.samples < FEWEST_SEGMENTS_FOR_LANES * self.segment:
+        if not self.is_long_sequence:
             return None
         lanes = kernels.batch.LANES
         if lanes not in self._timelines:
@@ -61,7 +65,11 @@ class Network:
         whole = self.samples // self.segment
         groups = -(-whole // lanes)
         width = self.inputs.shape[1]
-        timeline = np.zeros((groups * self.segment * (width + 1), lanes))
+        rows = groups * self.segment * (width + 1)
+        room = np.zeros((rows + 1) * lanes)
+        # A vector that straddles two cache lines takes two loads.
+        start = -(room.ctypes.data // room.itemsize) % lanes
+        timeline = room[start : start + rows * lanes].reshape(rows, lanes)
         parts = np.split(timeline, [groups * self.segment * width])
         for part, values in zip(parts, (self.inputs, self.targets), strict=True):
             segments = values[: whole * self.segment].reshape(whole, -1)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -28,8 +29,14 @@ def block_steps(size: int) -> int:
 def advance(network: Network, method: Method, job: Job, threads: int) -> None:
     """Carry out a job that starts at entry 0 and records every entry."""
     runs = len(job.weights)
-    packed = jobs.suits_packs(network, runs)
+    online = isinstance(method, Online)
+    packed = jobs.suits_packs(network, min(runs, kernels.batch.LANES), online)
     lanes = kernels.batch.LANES if packed else 1
+    # Runs that do not fill a pack get a call, and so a choice of layout, of their own.
+    whole = runs - runs % lanes
+    if packed and online and whole >= 2 * lanes * threads:
+        # The online kernel takes two packs at a time where it has them.
+        lanes *= 2
     # Lanes make a packed run several times cheaper than its count of operations.
     step_cost = network.operations * max(1, lanes // 8)
     steps_at_once = max(FEWEST_BLOCK_STEPS, BRIEF // step_cost) if packed else block_steps(network.size)
@@ -37,10 +44,9 @@ def advance(network: Network, method: Method, job: Job, threads: int) -> None:
     # Several calls a thread even out their loads.
     share = -(-runs // (lanes * threads * (4 if threads > 1 else 1)))
     packs_at_once = max(1, min(BRIEF // pack_cost, share))
-    parts = [
-        job.rows(slice(run, run + packs_at_once * lanes)) for run in range(0, runs, packs_at_once * lanes)
-    ]
-    kernel = advance_online if isinstance(method, Online) else advance_batch
+    bounds = sorted({*range(0, whole, packs_at_once * lanes), whole, runs})
+    parts = [job.rows(slice(first, end)) for first, end in pairwise(bounds)]
+    kernel = advance_online if online else advance_batch
     with progress.task("training", runs * job.entries) as report:
         for first in range(0, job.entries, steps_at_once):
             entries = min(steps_at_once, job.entries - first)

@@ -11,7 +11,7 @@ from pgdverify.training import stepping
 
 FIELDS = ("error", "data_error", "gradient_norm", "weight_norm", "final")
 ACTIVATIONS = (pv.Logistic(), pv.Tanh(), pv.Logistic(0.8), pv.Identity())
-# Hidden units (0 is the recurrent neuron), inputs and samples: each side of every lane count, tile and segment.
+# Hidden units (0 for the recurrent neuron), inputs, samples: around every lane count, tile and segment.
 SHAPES = [
     *[(0, inputs, 4) for inputs in range(1, 12)],
     *[(0, 2, samples) for samples in (1, 64, 65, 200, 384, 1000, 2113)],
@@ -29,7 +29,7 @@ CASES = [
 ]
 
 
-def random_case(shape, online, runs=37):
+def random_case(shape, online, runs=70):
     """A problem of this shape with drawn options, its method, and the arguments of `train_many`."""
     hidden, inputs, samples = shape
     random = np.random.default_rng([*shape, online])
@@ -57,19 +57,19 @@ def assert_same_bits(actual, expected):
 @pytest.fixture
 def packed(monkeypatch):
     """Call it to put runs side by side in lanes, or to take them one after another."""
-    return lambda choice: monkeypatch.setattr(jobs, "suits_packs", lambda *_: choice)
+    return lambda choice: monkeypatch.setattr(jobs, "suits_packs", lambda *_, **__: choice)
 
 
 @pytest.mark.parametrize(("shape", "online"), CASES)
 def test_layouts_and_instruction_sets_agree(shape, online, packed, monkeypatch):
     problem, method, settings = random_case(shape, online)
-    expected = pv.train_many(problem, method, 3, **settings)
+    expected = pv.train_many(problem, method, 3, threads=1, **settings)
     assert np.isfinite(expected.error).all()
     for name in instruction_sets():
         monkeypatch.setattr(kernels, "instruction_set", name)
         for choice in (True, False):
             packed(choice)
-            assert_same_bits(pv.train_many(problem, method, 3, **settings), expected)
+            assert_same_bits(pv.train_many(problem, method, 3, threads=1, **settings), expected)
 
 
 @pytest.mark.parametrize(("shape", "online"), CASES)
