@@ -30,6 +30,8 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
         settled, remarks = _seek_proofs(evidence, time_limit)
         notes += remarks
     findings = judge(evidence, [claim for claim in claims(lemmas) if claim.statement(run)])
+    if not _follows_its_method(findings):
+        settled = {}
     report = Report(
         title=title_of(run),
         findings=tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in findings),
@@ -76,6 +78,12 @@ def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, st
     else:
         evidence.tighten_bound(enclosure)
     return certificate.settled, tuple(notes)
+
+
+def _follows_its_method(findings: Sequence[Finding]) -> bool:
+    """A proof is about the stated method, so it says nothing of a loop that may be doing something else."""
+    premises = [claim.name for claim in PREMISES]
+    return all(finding.verdict is Verdict.HOLDS for finding in findings if finding.claim in premises)
 
 
 def _proved(finding: Finding, reason: str) -> Finding:

@@ -1,7 +1,9 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
+from support.cases import r1
 
 
 def test_bare_prove_proves_both_experiments_and_verify_accepts_them(cli):
@@ -39,3 +41,11 @@ def test_check_prove_settles_the_limits_and_tightens_the_bound(cli, data, consta
     found = result.json["reports"][0]["constants"][constant]
     assert result.verdicts()["weights-converge"] == result.verdicts()["gradient-vanishes"] == "proved"
     assert found["observed"] <= found["bound"] <= 2 * found["observed"]
+
+
+def test_a_proof_of_the_stated_method_settles_nothing_about_a_loop_that_departs_from_it(cli):
+    np.save("path.npy", r1(lam=0.010001, steps=300).weights)
+    verdicts = cli(
+        "check --data or --slope 0.8 --weights path.npy --eta 0.5 --lambda 0.01 --prove --json"
+    ).verdicts()
+    assert (verdicts["update-rule"], verdicts["weights-converge"]) == ("violated", "inconclusive")
