@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from pgdverify.arguments import non_negative, positive
 from pgdverify.cli import ranges
-from pgdverify.cli.output import require_writable
+from pgdverify.cli.output import add_output_options, require_writable, write_page
 from pgdverify.cli.problem_options import (
     LAMBDA,
     add_problem_options,
@@ -47,13 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     place.add_argument("--threads", type=int, metavar="N", help="default: every core")
     place.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     group.add_argument("--store", metavar="FOLDER", help="keep finished chunks; the same command resumes")
-    group = parser.add_argument_group("report")
-    group.add_argument("--csv", metavar="PATH", help="write a row for each run")
-    group.add_argument("--json", action="store_true", help="print strict JSON and nothing else")
+    add_output_options(parser).add_argument("--csv", metavar="PATH", help="write a row for each run")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["csv"])
+    require_writable(arguments, ["csv", "html"])
     name = method_name(argparse.Namespace(**vars(arguments) | {"beta": arguments.betas}))
     eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ETAS[name])), positive)
     lam = axis("--lambda", ranges.grid("--lambda", arguments.lams), non_negative)
@@ -86,6 +84,10 @@ def run(arguments: argparse.Namespace) -> int:
         print(json_report.dumps(sweep_report.document(result, data)))
     else:
         sweep_report.print_sweep(result, data)
+    command = replay_command(
+        arguments, "sweep", eta=arguments.etas, lam=arguments.lams, beta=arguments.betas, steps=steps
+    )
+    write_page(arguments, result, data=data, command=f"{command} --seeds {shlex.quote(arguments.seeds)}")
     return 0 if result.ok else 1
 
 

@@ -174,6 +174,9 @@ class _Hunt:
                     run, finding, confirmation, pytest_source(case, finding), original.run()
                 )
                 return Falsification(self.claim.name, self.searched, f"Found among {self._extent()}.", found)
+        if starting_well and self.shrink and isinstance(original.method, Online):
+            # Keeping to (5.12) can leave a case too large to confirm.
+            return self._finish(original, starting_well=False)
         self.unconfirmed += 1
         return None
 

@@ -20,8 +20,9 @@ from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Method, Online
 from pgdverify.training.train import beta_of, random_start, require_method
 
-# Chunks depend on the plan alone. Each takes about a tenth of a second, in whole packs on any processor.
-CHUNK_OPERATIONS = 1_500_000_000
+# Chunks depend on the plan alone. Each takes from 0.02 to 0.2 s, in whole packs on any processor.
+FEWEST_CHUNK_OPERATIONS, MOST_CHUNK_OPERATIONS = 200_000_000, 1_500_000_000
+WANTED_CHUNKS = 32
 CHUNK_MULTIPLE = 32
 MOST_CHUNK_RUNS = 16_384
 MOST_CHUNK_WEIGHTS = 1 << 20
@@ -58,8 +59,10 @@ class Plan:
 
     @cached_property
     def chunk_runs(self) -> int:
+        share = self.runs * self.run_operations // WANTED_CHUNKS
+        operations = min(max(share, FEWEST_CHUNK_OPERATIONS), MOST_CHUNK_OPERATIONS)
         runs = min(
-            CHUNK_OPERATIONS // self.run_operations, MOST_CHUNK_WEIGHTS // self.problem.size, MOST_CHUNK_RUNS
+            operations // self.run_operations, MOST_CHUNK_WEIGHTS // self.problem.size, MOST_CHUNK_RUNS
         )
         # A power of two divides the usual counts of seeds evenly among threads.
         return max(CHUNK_MULTIPLE, 1 << max(runs, 1).bit_length() - 1)

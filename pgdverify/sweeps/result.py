@@ -9,6 +9,7 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.constants.spectrum import Spectrum
+from pgdverify.display import Displayed
 from pgdverify.findings import Verdict
 from pgdverify.sweeps import tidy
 from pgdverify.sweeps.plan import Plan
@@ -71,7 +72,7 @@ class Boundaries(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Sweep:
+class Sweep(Displayed):
     """One row for each run, in the order of `plan`. A claim fails where it is violated, or unmet for `step-size`."""
 
     plan: Plan

@@ -87,9 +87,8 @@ def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Ge
     random = np.random.default_rng(seed)
     problem = space.problem
     operations = problem.network.operations * (space.steps + 1)
-    size = min(
-        max(GENERATION_OPERATIONS // operations, FEWEST_RUNS), MOST_RUNS // (2 if space.vary_data else 1)
-    )
+    affordable = max(GENERATION_OPERATIONS // (operations * FEWEST_RUNS), 1) * FEWEST_RUNS
+    size = min(affordable, MOST_RUNS // (2 if space.vary_data else 1))
     # One climb for each of the two scores; they take turns.
     parents: list[_Parent | None] = [None, None]
     for turn, spent in enumerate(range(0, runs, size)):

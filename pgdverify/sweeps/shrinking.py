@@ -19,16 +19,18 @@ Fails: TypeAlias = Callable[[Case], bool]
 """Whether a case is still a counterexample."""
 
 MOST_DIGITS = 6
+# A case with more numbers than this will not be read, so they are only rounded together.
+MOST_SINGLE_NUMBERS = 300
 
 
 def shrink(case: Case, space: Space, fails: Fails) -> Case:
-    """A failing case from which no one part can be dropped, and no one number shortened."""
+    """A failing case from which no one part can be dropped."""
     while True:
         before = case
-        case = _drop(case, len(case.problem.data), _with_samples, fails)
         if isinstance(case.problem.model, FeedForward):
             case = _drop(case, case.problem.model.hidden, _with_units, fails)
         case = _drop(case, case.problem.data.inputs.shape[1], _with_inputs, fails)
+        case = _drop(case, len(case.problem.data), _with_samples, fails)
         case = _shorten_settings(_shorten_numbers(case, fails), space, fails)
         if case is before:
             return case
@@ -112,7 +114,7 @@ def _shorten_numbers(case: Case, fails: Fails) -> Case:
         rounded = np.array([round(value, decimals) + 0.0 for value in numbers.tolist()])
         if np.array_equal(rounded, numbers) or accept(rounded):
             break
-    for index in range(len(numbers)):
+    for index in range(len(numbers) if len(numbers) <= MOST_SINGLE_NUMBERS else 0):
         for value in _shorter(float(numbers[index])):
             if accept(np.where(np.arange(len(numbers)) == index, value, numbers)):
                 break

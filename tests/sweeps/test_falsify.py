@@ -50,6 +50,17 @@ def test_theorem_3_1_at_a_small_beta(seed):
     assert pv.check(run)["step-size"].step > 0, "(5.12) should hold"
 
 
+def test_a_problem_too_large_to_confirm_is_shrunk_until_it_is_not():
+    random = np.random.default_rng(0)
+    data = pv.Dataset(random.normal(size=(200, 20)), random.integers(2, size=200))
+    problem = pv.Problem(pv.FeedForward(6), data, pv.L2(0.01))
+    found = pv.falsify(problem, pv.Online(0.8, 0.001), steps=50).counterexample
+    assert found.original.problem.data is data
+    assert found.run.problem.size <= 10
+    assert len(found.run.problem.data) <= 10
+    run_printed_case(found.pytest_case)
+
+
 def test_steering_finds_what_sampling_misses():
     rare = {"steps": 30, "start_scale": 3}
     problem = pv.Problem(pv.FeedForward(2), pv.datasets.parity(3), pv.L2(0.001))
