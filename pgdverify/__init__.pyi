@@ -19,6 +19,8 @@ from .problems.problem import Problem as Problem
 from .proofs.certificate import Certificate as Certificate
 from .proofs.proving import prove as prove
 from .proofs.rechecking import verify as verify
+from .reports import plots as plots
+from .reports.html import write_html as write_html
 from .symbolic.derivatives import check_derivative as check_derivative
 from .training.many import Runs as Runs
 from .training.many import train_many as train_many

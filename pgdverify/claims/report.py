@@ -6,11 +6,12 @@ from dataclasses import dataclass, field, replace
 from pgdverify.claims.advice import Figure, advise
 from pgdverify.claims.evidence import Evidence
 from pgdverify.constants.constant import Constant
+from pgdverify.display import Displayed
 from pgdverify.findings import Finding, Verdict
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Report:
+class Report(Displayed):
     """`report["monotone"]` is that claim's Finding, and iterating gives them all."""
 
     title: str

@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["save"])
+    require_writable(arguments, ["save", "html"])
     if is_bare(arguments):
         refuse(
             arguments, ["--save"], "saves one run; add FILE with --target COL, or --data or, or --data parity"

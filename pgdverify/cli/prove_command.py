@@ -5,6 +5,7 @@ from pathlib import Path
 
 from pgdverify.claims.check import TIME_LIMIT, title_of
 from pgdverify.claims.claim import is_recurrent_paper
+from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
 from pgdverify.cli.output import add_output_options, require_writable, show_reports
 from pgdverify.cli.problem_options import refuse
@@ -46,7 +47,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["save"])
+    require_writable(arguments, ["save", "html"])
     path = None if arguments.save is None else Path(arguments.save)
     if is_bare(arguments):
         refuse(arguments, ["--level", "--starts"], "needs data; add FILE with --target COL, or --data or")
@@ -84,5 +85,6 @@ def _report(subject: Subject, arguments: argparse.Namespace, heading: str, path:
         certificate.findings,
         run.settings(),
         notes=subject.notes,
+        evidence=Evidence(run),
         replay=replay,
     )

@@ -3,6 +3,7 @@
 import argparse
 from dataclasses import asdict
 
+from pgdverify.cli.output import add_output_options, require_writable, write_page
 from pgdverify.papers.reproduction import reproduce
 from pgdverify.reports import json_report, terminal
 from pgdverify.reports.reproduction_report import print_reproduction
@@ -10,13 +11,13 @@ from pgdverify.reports.reproduction_report import print_reproduction
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Exit status: 0 every erratum is confirmed by its run, 1 one is not, 2 bad input."
-    parser.add_argument("--json", action="store_true", help="print strict JSON and nothing else")
-    parser.add_argument(
+    add_output_options(parser).add_argument(
         "--out", metavar="DIR", help="draw the four result figures as PNG files in this folder"
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
+    require_writable(arguments, ["html"])
     reproduction = reproduce()
     files = []
     if arguments.out is not None:
@@ -27,6 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(json_report.dumps({"ok": reproduction.ok, **asdict(reproduction), "files": files}))
     else:
         print_reproduction(reproduction)
-        for line in [f"Wrote {name}" for name in files] or ["Add --out DIR to draw the four figures."]:
+        hint = ["Add --out DIR or --html PATH to draw the four figures."] * (arguments.html is None)
+        for line in [f"Wrote {name}" for name in files] or hint:
             terminal.console().print(terminal.plain(line, "dim"), soft_wrap=True)
+    write_page(arguments, reproduction)
     return 0 if reproduction.ok else 1

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from pgdverify.display import Displayed
 from pgdverify.symbolic.registry import Paper
 
 
@@ -101,7 +102,7 @@ class Erratum:
 
 
 @dataclass(frozen=True, repr=False)
-class Reproduction:
+class Reproduction(Displayed):
     tables: tuple[Table, ...]
     figures: tuple[Figure, ...]
     errata: tuple[Erratum, ...]

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from pgdverify.display import Displayed
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
 from pgdverify.findings import Finding, Verdict
@@ -25,7 +26,7 @@ class Proof:
 
 
 @dataclass(frozen=True, repr=False)
-class Certificate:
+class Certificate(Displayed):
     """`findings` has one entry for each statement that was sought, and `proofs` those that were found."""
 
     problem: ProblemRecord | None

@@ -12,10 +12,11 @@ from matplotlib.lines import Line2D
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
 from pgdverify.papers.results import Figure, Panel, Reproduction
+from pgdverify.reports.drawing import BLUE, GREEN, VERMILION, add_legend
 from pgdverify.symbolic.registry import AUTHORS
 
-# Okabe and Ito's, which stay distinct for colour-blind readers. The largest λ takes the first.
-COLOURS = ("#0072B2", "#D55E00", "#009E73")
+# The largest λ takes the first.
+COLOURS = (BLUE, VERMILION, GREEN)
 LINES: dict[bool, tuple[Literal["-", "--"], str]] = {
     True: ("-", "as stated"),
     False: ("--", "the table's conventions (inferred)"),
@@ -35,7 +36,7 @@ def draw_panel(axes: Axes, panel: Panel, legend: bool = True) -> Axes:
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     if legend:
-        axes.legend(handles=_key(panel), frameon=False)
+        add_legend(axes, _key(panel))
     return axes
 
 

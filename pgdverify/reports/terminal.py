@@ -1,17 +1,22 @@
 """Reports in the terminal. Everything is printed as Text, so nothing in a name is taken for markup."""
 
+import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-from rich.console import Console
+from rich.console import Console, Group, RenderableType
+from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from pgdverify.claims.claim import ARITHMETIC
 from pgdverify.claims.report import Report
 from pgdverify.findings import Finding, Verdict
 from pgdverify.reports.text import (
     MARKS,
     conclusion,
     constant_line,
+    is_proof,
     number,
     own_explanation,
     printable,
@@ -28,10 +33,24 @@ STYLES = {
     Verdict.NOT_APPLICABLE: "dim",
 }
 WIDEST = 120
+# Explanations that would have fewer columns than this go under their claims instead of beside them.
+NARROWEST_EXPLANATION = 46
+
+
+class _Trimming(Console):
+    """rich pads its lines with blanks, which a file or a pipe would keep."""
+
+    def print(self, *objects: Any, **options: Any) -> None:
+        if self.is_terminal:
+            return super().print(*objects, **options)
+        with self.capture() as captured:
+            super().print(*objects, **options)
+        self.file.write(re.sub(r" +$", "", captured.get(), flags=re.MULTILINE))
+        return None
 
 
 def console() -> Console:
-    terminal = Console(highlight=False)
+    terminal = _Trimming(highlight=False)
     terminal.width = min(terminal.width, WIDEST)
     return terminal
 
@@ -44,26 +63,55 @@ def verdict_text(verdict: Verdict) -> Text:
     return Text(f"{MARKS[verdict]} {verdict}", STYLES[verdict])
 
 
-def findings_table(findings: Iterable[Finding]) -> Table:
-    table = Table.grid(padding=(0, 1))
-    table.add_column(no_wrap=True)
-    table.add_column(no_wrap=True)
-    table.add_column(overflow="fold")
-    for finding in findings:
-        source = finding.source
-        for authors in AUTHORS.values():
-            source = source.removeprefix(f"{authors} ")
-        explanation = Text.assemble(
-            plain(f"{source}: " if source else "", "dim"), plain(own_explanation(finding))
+def findings_table(findings: Sequence[Finding], width: int) -> RenderableType:
+    heads = [(plain(finding.claim, "bold"), verdict_text(finding.verdict)) for finding in findings]
+    sources = [_source(finding) for finding in findings]
+    explanations = [plain(own_explanation(finding)) for finding in findings]
+    widths = [max(map(len, column)) + 1 for column in zip(*heads, strict=True)]
+    if width - sum(widths) >= NARROWEST_EXPLANATION and not is_proof(findings):
+        return _columns(
+            (*head, Text.assemble(plain(source and f"{source}: ", "dim"), explanation))
+            for head, source, explanation in zip(heads, sources, explanations, strict=True)
         )
-        table.add_row(plain(finding.claim, "bold"), verdict_text(finding.verdict), explanation)
+    lines: list[RenderableType] = []
+    for head, source, explanation in zip(heads, sources, explanations, strict=True):
+        for cell, columns in zip(head, widths, strict=True):
+            cell.align("left", columns)
+        lines += [
+            Text.assemble(*head, plain(source, "dim")),
+            Padding(explanation, (0, 0, 0, 4), expand=False),
+        ]
+    return Group(*lines)
+
+
+def _source(finding: Finding) -> str:
+    """Without the authors, whom the title or the method implies."""
+    source = "" if finding.source == ARITHMETIC else finding.source
+    for authors in AUTHORS.values():
+        source = source.removeprefix(f"{authors} ")
+    return source
+
+
+def _columns(rows: Iterable[Sequence[Text]]) -> Table:
+    """Only the last column wraps."""
+    table = Table.grid(padding=(0, 1))
+    for row in rows:
+        table.add_row(*row)
+    for column in table.columns:
+        column.no_wrap, column.overflow = column is not table.columns[-1], "fold"
     return table
 
 
-def print_reports(reports: Sequence[Report]) -> None:
+def print_reports(reports: Sequence[Report], brief: bool = False) -> None:
+    """`brief` only names the findings of a report that is not about a run, if all are proved."""
     terminal = console()
     for report in reports:
-        _print_report(terminal, report)
+        if brief and not report.settings and all(finding.verdict is Verdict.PROVED for finding in report):
+            names = ", ".join(f"{finding.claim} {_source(finding)}" for finding in report)
+            terminal.print(plain(report.title, "bold underline"))
+            terminal.print(_columns([(verdict_text(Verdict.PROVED), plain(names))]))
+        else:
+            _print_report(terminal, report)
         terminal.print()
     terminal.print(plain(conclusion(reports), "bold" if all(report.ok for report in reports) else "bold red"))
 
@@ -74,26 +122,44 @@ def _print_report(terminal: Console, report: Report) -> None:
         terminal.print(plain(line))
     if report.settings:
         terminal.print()
-    terminal.print(findings_table(report))
+    terminal.print(findings_table(report.findings, terminal.width))
     if report.constants or report.advice:
         terminal.print()
-    for constant in report.constants.values():
-        terminal.print(plain(constant_line(constant)))
+    if len(report.constants) > 1:
+        terminal.print(_constants_table(report))
+        terminal.print()
+    else:
+        for constant in report.constants.values():
+            terminal.print(plain(constant_line(constant)))
     if report.advice:
-        terminal.print(_advice_table(report))
+        terminal.print(_advice_table(report, terminal.width))
     if report.replay:
         # Unbroken, so that it can be copied.
         terminal.print(plain(f"Replay: {report.replay}", "dim"), soft_wrap=True)
 
 
-def _advice_table(report: Report) -> Table:
-    """Two figures to a row."""
+def _constants_table(report: Report) -> Table:
+    table = Table(box=None, padding=(0, 0, 0, 3), pad_edge=False)
+    table.add_column("constant")
+    for heading in ("observed", "at step", "bound"):
+        table.add_column(heading, justify="right", overflow="fold")
+    for constant in report.constants.values():
+        step = "" if constant.step is None else f"{constant.step:,}"
+        table.add_row(plain(constant.symbol), number(constant.observed), step, number(constant.bound))
+    return table
+
+
+def _advice_table(report: Report, width: int) -> Table:
+    """Two figures to a row, where they fit."""
     table = Table.grid(padding=(0, 1))
     cells = [
         cell
         for figure in report.advice.values()
         for cell in (plain(f"{figure.label}:"), plain(f"{number(figure.value)} ", "bold"))
     ]
-    for first in range(0, len(cells), 4):
-        table.add_row(*cells[first : first + 4])
+    abreast = (
+        4 if sum(max(map(len, cells[column::4]), default=0) + 1 for column in range(4)) <= width + 1 else 2
+    )
+    for first in range(0, len(cells), abreast):
+        table.add_row(*cells[first : first + abreast])
     return table

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pgdverify.claims.check import UNMET_HYPOTHESIS
+from pgdverify.claims.inequality import told_apart
 from pgdverify.claims.report import Report
 from pgdverify.constants.constant import Constant
 from pgdverify.data.names import counted, listed
 from pgdverify.findings import Finding, Verdict
+from pgdverify.proofs.searches import SEARCHES
 
 MARKS = {
     Verdict.PROVED: "■",
@@ -26,13 +28,38 @@ _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\
 
 def printable(text: str) -> str:
     """`text` with whatever a terminal would act on spelled out."""
-    return _UNPRINTABLE.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+    return _UNPRINTABLE.sub(lambda match: escaped(match[0]), text)
+
+
+def escaped(character: str) -> str:
+    return character.encode("unicode_escape").decode()
 
 
 def number(value: float | None, digits: int = 4) -> str:
     if value is None or math.isnan(value):
         return "none"
     return f"{value:.{digits}g}".replace("inf", "∞")
+
+
+def percentage(share: float) -> str:
+    """Never rounded to none or to all."""
+    if share == 0:
+        return "0"
+    return "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
+
+
+def sides(finding: Finding) -> list[str]:
+    """The step, both sides and the margin, as far as the finding has them."""
+    parts = [] if finding.step is None else [f"at step {finding.step:,}"]
+    if finding.lhs is not None and finding.rhs is not None:
+        pair = (
+            [number(finding.lhs)] * 2 if finding.lhs == finding.rhs else told_apart(finding.lhs, finding.rhs)
+        )
+        parts += [f"{side} {text}" for side, text in zip(("left", "right"), pair, strict=True)]
+    if finding.margin is not None:
+        within = finding.margin < 0 and finding.verdict in (Verdict.HOLDS, Verdict.PROVED)
+        parts.append(f"margin {number(finding.margin)}" + " (within rounding)" * within)
+    return [part.replace(" inf", " ∞").replace("-inf", "-∞") for part in parts]
 
 
 def own_explanation(finding: Finding) -> str:
@@ -73,14 +100,34 @@ def settings_line(settings: Mapping[str, object]) -> str:
     return ", ".join(parts)
 
 
+def is_proof(findings: Sequence[Finding]) -> bool:
+    """Whether these are the statements that `prove` sought, none of which can be violated."""
+    return bool(findings) and all(finding.claim in SEARCHES for finding in findings)
+
+
 def conclusion(reports: Sequence[Report]) -> str:
     """The result in a sentence."""
     findings = [finding for report in reports for finding in report]
+    if is_proof(findings):
+        return _proof_conclusion(findings)
     counts = Counter(finding.verdict for finding in findings)
-    words = {Verdict.HOLDS: "hold", Verdict.NOT_APPLICABLE: "not applicable"}
+    words = {
+        Verdict.HOLDS: "holds" if counts[Verdict.HOLDS] == 1 else "hold",
+        Verdict.NOT_APPLICABLE: "not applicable",
+    }
     others = [v for v in Verdict if counts[v] and v is not Verdict.VIOLATED]
     tally = ", ".join(f"{counts[verdict]} {words.get(verdict, verdict)}" for verdict in others)
     violated = list(dict.fromkeys(f.claim for f in findings if f.verdict is Verdict.VIOLATED))
     if not violated:
         return f"Nothing is violated: {tally}."
     return f"Violated: {listed(violated)}" + (f"; besides that, {tally}." if tally else ".")
+
+
+def _proof_conclusion(findings: Sequence[Finding]) -> str:
+    proved = [finding.claim for finding in findings if finding.verdict is Verdict.PROVED]
+    undecided = [finding.claim for finding in findings if finding.verdict is not Verdict.PROVED]
+    if not undecided:
+        return f"Proved: {listed(proved)}."
+    return f"Neither proved nor refuted: {listed(undecided)}" + (
+        f"; proved: {listed(proved)}." if proved else "."
+    )

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pgdverify.arguments import Floats, require_memory
+from pgdverify.display import Displayed
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method
@@ -17,7 +18,7 @@ DOUBLE_ROUNDOFF = 2.0**-53
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Run:
+class Run(Displayed):
     """Entry 0 of each history is the start, and step n leads from entry n to entry n + 1."""
 
     problem: ErrorFunction

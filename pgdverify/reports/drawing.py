@@ -1,0 +1,151 @@
+"""What every plot shares: colours, scales that survive any run, and labels that keep a user's text as text."""
+
+import io
+import math
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
+
+from pgdverify.arguments import Floats
+from pgdverify.errors import InputError
+from pgdverify.reports.text import escaped, number, printable
+
+# Okabe and Ito's, which stay distinct for colour-blind readers. Lines and marks differ in shape as well.
+BLUE, VERMILION, GREEN, ORANGE, PURPLE, GREY = (
+    "#0072B2",
+    "#D55E00",
+    "#009E73",
+    "#E69F00",
+    "#CC79A7",
+    "#444444",
+)
+PANEL = (4.8, 3.5)
+
+# matplotlib's ticks and margins overflow on axes that reach much further.
+HIGHEST, LOWEST = 1e150, 1e-150
+# A level so many times the values would flatten them, so the legend gives its value instead.
+FAR = 1e6
+# Values that reach so many times their median get a logarithmic axis.
+WIDE = 15.0
+
+
+class Sheet(Figure):
+    """A figure that pyplot does not know of, and that a notebook shows all the same."""
+
+    def __init__(self, size: tuple[float, float] = PANEL) -> None:
+        super().__init__(figsize=size, layout="constrained")
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
+def axes_for(ax: Axes | None, title: str | None) -> Axes:
+    if ax is not None and not isinstance(ax, Axes):
+        raise InputError(f"ax is a {type(ax).__name__}; give one matplotlib Axes, or leave it out")
+    axes = Sheet().add_subplot() if ax is None else ax
+    axes.spines[["top", "right"]].set_visible(False)
+    if title is not None:
+        text, style = literal(title)
+        axes.set_title(text, **style)
+    return axes
+
+
+def literal(text: str) -> tuple[str, dict[str, Any]]:
+    """`text`, and the properties that draw it as it is. A character that no installed font has is spelled out."""
+    text = printable(text)
+    default = font_manager.FontProperties()
+    usual = font_manager.get_font(font_manager.findfont(default))
+    others = {c: _family_with(c) for c in dict.fromkeys(text) if not usual.get_char_index(ord(c))}
+    shown = "".join(escaped(c) if others.get(c, "") is None else c for c in text)
+    families = [*default.get_family(), *dict.fromkeys(filter(None, others.values()))]
+    return shown, {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+@cache
+def _family_with(character: str) -> str | None:
+    for font in font_manager.fontManager.ttflist:
+        # The Last Resort font has a box for everything.
+        upright = font.style == "normal" and font.weight == 400 and not font.name.startswith("Last Resort")
+        if upright and font_manager.get_font(font.fname).get_char_index(ord(character)):
+            return font.name
+    return None
+
+
+def fit_scale(axes: Axes, values: Floats, levels: Iterable[float] = (), logarithmic: bool = False) -> None:
+    """Set the y axis to show `values`, and those of `levels` that are near enough. Call it before drawing."""
+    values = np.clip(values[np.isfinite(values)], -HIGHEST, HIGHEST)
+    values = np.where(np.abs(values) < LOWEST, 0.0, values)
+    sizes = np.abs(values[values != 0])
+    reach, typical = (sizes.max(), np.median(sizes)) if sizes.size else (1.0, 1.0)
+    shown = np.append(values, [x for x in levels if x == 0 or LOWEST < abs(x) <= min(FAR * reach, HIGHEST)])
+    low, high = (shown.min(), shown.max()) if shown.size else (0.0, 1.0)
+    wide = max(-low, high) > WIDE * min(typical, abs(values[0]) if values[:1].any() else typical)
+    if sizes.size and ((logarithmic and low >= 0) or (wide and low > 0)):
+        axes.set_yscale("log")
+        # At least a decade, so that the ticks are whole powers.
+        low = min(shown[shown > 0].min(), high / 10)
+    elif wide:
+        linear = max(min(typical, abs(values[0]) or typical), max(-low, high) / 1e100)
+        decades = math.log10(max(-low, high) / linear)
+        axes.set_yscale(
+            "symlog", linthresh=10 ** math.floor(math.log10(linear)), linscale=max(1, decades / 6)
+        )
+        axes.locator_params("y", numticks=7)
+    else:
+        low, high = (min(low, 0.0), max(high, 0.0)) if low or high else (0.0, 1.0)
+    transform = axes.yaxis.get_transform()
+    ends = transform.transform(np.array([low, high]))
+    margins = np.ptp(ends) * np.array([-0.05 if low else -0.02, 0.06])
+    axes.set_ylim(*transform.inverted().transform(ends + margins))
+    axes.grid(alpha=0.25)
+
+
+def drawable(values: Floats) -> Floats:
+    """Beyond any axis, and no further, so that a curve still leaves the plot in the right direction."""
+    return np.clip(values, -1e50 * HIGHEST, 1e50 * HIGHEST)
+
+
+def draw_level(axes: Axes, value: float, name: str, **style: Any) -> None:
+    """A horizontal line, whose legend entry has its value even if it lies off the scale."""
+    low, high = axes.get_ylim()
+    if low <= value <= high:
+        axes.axhline(value, label=f"{name}: {mathematical(value)}", **style)
+    else:
+        remark(axes, f"{name}: {mathematical(value)}, off the scale")
+
+
+def remark(axes: Axes, text: str) -> None:
+    """A legend entry with no line."""
+    axes.plot([], [], linestyle="none", label=text)
+
+
+def mathematical(value: float, digits: int = 3) -> str:
+    mantissa, _, exponent = number(value, digits).replace("∞", r"\infty").partition("e")
+    return rf"${mantissa}\times10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"
+
+
+def add_legend(axes: Axes, handles: Sequence[Artist] = ()) -> Axes:
+    """Under the axes, where it cannot cover a violation."""
+    if handles := handles or axes.get_legend_handles_labels()[0]:
+        below = axes.transAxes + ScaledTranslation(0, -0.48, axes.figure.dpi_scale_trans)
+        axes.legend(
+            handles=handles,
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            bbox_transform=below,
+            ncols=2,
+            frameon=False,
+            fontsize="small",
+            columnspacing=1.2,
+            borderaxespad=0,
+        )
+    return axes

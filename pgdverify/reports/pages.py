@@ -1,0 +1,224 @@
+"""What goes on the page of each kind of result."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from matplotlib.axes import Axes
+
+from pgdverify.claims.catalogue import CONCLUSIONS, HYPOTHESES, PREMISES
+from pgdverify.claims.check import check, title_of
+from pgdverify.claims.report import Report
+from pgdverify.data.names import counted
+from pgdverify.errors import InputError
+from pgdverify.findings import Finding, Verdict
+from pgdverify.papers.results import Reproduction
+from pgdverify.proofs.certificate import Certificate
+from pgdverify.reports import plots, sweep_report
+from pgdverify.reports.failures import replay_code
+from pgdverify.reports.images import plot_address
+from pgdverify.reports.paper_figures import draw_panel
+from pgdverify.reports.text import conclusion, is_proof, settings_line
+from pgdverify.sweeps.result import Sweep
+from pgdverify.sweeps.rows import CLAIMS, failure
+from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
+from pgdverify.training.methods import Online
+from pgdverify.training.run import Run
+
+Result: TypeAlias = Report | Run | Sweep | Certificate | Reproduction
+
+MOST_CELLS_LISTED = 400
+MOST_BETAS_APART = 6
+GROUPS = {
+    "Hypotheses": {claim.name for claim in HYPOTHESES},
+    "The loop": {claim.name for claim in PREMISES},
+    "Conclusions": {claim.name for claim in CONCLUSIONS},
+    "Formulas": {claim.name for claim in SYMBOLIC_CLAIMS},
+}
+
+
+class Page(NamedTuple):
+    template: str
+    title: str
+    conclusion: str
+    verdict: Verdict
+    """The mark beside the conclusion."""
+    content: Mapping[str, object]
+
+
+class Plot(NamedTuple):
+    heading: str
+    caption: str
+    address: str
+
+
+def page_of(result: object, data: Sequence[str] | None = None, command: str = "") -> Page:
+    """`data` and `command` are what the command line knows of a sweep; see `sweep_page`."""
+    match result:
+        case Run():
+            return reports_page([check(result)])
+        case Report():
+            return reports_page([result])
+        case Certificate():
+            problem = () if result.problem is None else (result.problem.text(),)
+            return reports_page([Report("Certificate", result.findings, notes=problem)])
+        case Sweep():
+            return sweep_page(result, data, command)
+        case Reproduction():
+            return reproduction_page(result)
+        case [_, *_] if all(isinstance(item, Report | Run) for item in result):
+            return reports_page([item if isinstance(item, Report) else check(item) for item in result])
+    raise InputError(
+        f"result is a {type(result).__name__}; give a Report, Run, Sweep, Certificate or Reproduction, "
+        "or a list of one or more Reports"
+    )
+
+
+def reports_page(reports: Sequence[Report]) -> Page:
+    findings = [finding for report in reports for finding in report]
+    verdict = Verdict.HOLDS if all(report.ok for report in reports) else Verdict.VIOLATED
+    if is_proof(findings):
+        verdict = (
+            Verdict.PROVED if all(f.verdict is Verdict.PROVED for f in findings) else Verdict.INCONCLUSIVE
+        )
+    sections = [
+        {
+            "report": report,
+            "groups": _grouped(report),
+            "plots": _run_plots(report) if report.evidence else [],
+            "replay": [report.replay] if report.replay else _replay_code(report),
+        }
+        for report in reports
+    ]
+    title = reports[0].title if len(reports) == 1 else counted(len(reports), "report")
+    return Page("reports.html", title, conclusion(reports), verdict, {"sections": sections})
+
+
+def run_page(run: Run) -> Page:
+    """A glance at a run, which judges nothing but the rises that it marks."""
+    drawn = [
+        _plot("Error", "", partial(plots.error, run)),
+        _plot("Gradient", "", partial(plots.gradient, run, predict=False)),
+    ]
+    summary = f"E goes from {run.error[0]:.6g} to {run.error[-1]:.6g}."
+    return Page("run.html", title_of(run), summary, Verdict.INCONCLUSIVE, {"run": run, "plots": drawn})
+
+
+def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
+    """`data` holds the arguments that name the samples in a run's replay command, and `command` is the sweep's."""
+    plan, example = result.plan, result.run(0)
+    claims = [
+        {
+            "name": claim.name,
+            "statement": claim.statement(example),
+            "counts": result.counts(claim.name),
+            "failure": failure(claim.name),
+            "worst": (worst := result.worst(claim.name)),
+            "replay": worst
+            and (result.command(worst.row, data) if data else f"pv.check(result.run({worst.row}))"),
+        }
+        for claim in CLAIMS
+    ]
+    cells = len(result) // len(plan.seeds)
+    seeds = len(plan.seeds) if isinstance(plan.seeds, range) else plan.seeds.tolist()
+    settings = sweep_report._settings(result) | {"seeds": seeds, "start_scale": plan.start_scale}
+    starts = f"{counted(len(plan.seeds), 'seed')} a cell, starts in ±{plan.start_scale:g}"
+    content = {
+        "result": result,
+        "online": isinstance(plan.method, Online),
+        "summary": f"{settings_line(settings)}, {starts}",
+        "claims": claims,
+        "plots": _sweep_plots(result),
+        "cell_count": cells,
+        "cells": result.cells() if cells <= MOST_CELLS_LISTED else [],
+        "settings": {key: _plain(value) for key, value in settings.items()},
+        "replay": [command] if command else _sweep_code(result, example, seeds),
+    }
+    verdict = Verdict.HOLDS if result.ok else Verdict.VIOLATED
+    title = f"{counted(len(result), 'run')} of the {plan.problem.describe()}"
+    return Page("sweep.html", title, sweep_report._conclusion(result).plain, verdict, content)
+
+
+def reproduction_page(reproduction: Reproduction) -> Page:
+    drawn = [
+        (figure, [_plot(panel.y_label, "", partial(draw_panel, panel=panel)) for panel in figure.panels])
+        for figure in reproduction.figures
+    ]
+    return Page(
+        "reproduction.html",
+        "Both papers' tables, figures and errata",
+        reproduction.summary(),
+        Verdict.HOLDS if reproduction.ok else Verdict.VIOLATED,
+        {"reproduction": reproduction, "figures": drawn},
+    )
+
+
+def _grouped(report: Report) -> dict[str, list[Finding]]:
+    groups: dict[str, list[Finding]] = {heading: [] for heading in [*GROUPS, "Lemmas", "Statements"]}
+    rest = "Lemmas" if "monotone" in report else "Statements"
+    for finding in report:
+        groups[next((heading for heading, names in GROUPS.items() if finding.claim in names), rest)].append(
+            finding
+        )
+    return {heading: findings for heading, findings in groups.items() if findings}
+
+
+def _plot(heading: str, caption: str, draw: Callable[[Axes], object]) -> Plot:
+    return Plot(heading, caption, plot_address(draw))
+
+
+def _run_plots(report: Report) -> list[Plot]:
+    captions = {
+        plots.error: (
+            "Error",
+            "E is the data error plus the penalty. A cross marks each rise beyond rounding.",
+        ),
+        plots.weights: ("Weights", "While E does not rise, the penalty holds the weights under a bound."),
+        plots.gradient: (
+            "Gradient",
+            "The Hessian at the nearby minimum predicts the final slope, not the height.",
+        ),
+        plots.constant: ("Constant", "The least constant with which each step meets the descent inequality."),
+    }
+    return [_plot(heading, caption, partial(plot, report)) for plot, (heading, caption) in captions.items()]
+
+
+def _sweep_plots(result: Sweep) -> list[Plot]:
+    plan = result.plan
+    apart = min(plan.shape[:3]) > 1 and len(plan.beta) <= MOST_BETAS_APART
+    fixed = {key: values[0] for key, values in (("eta", plan.eta), ("lambda", plan.lam)) if len(values) == 1}
+    drawn = []
+    # The conclusions come before the hypothesis that explains them.
+    for claim in sorted((claim.name for claim in CLAIMS), key=lambda name: failure(name) is Verdict.UNMET):
+        if claim == "monotone" or result.count(claim, failure(claim)):
+            for beta in sorted(plan.beta.tolist()) if apart else [None]:
+                only = plan.beta[0] if isinstance(plan.method, Online) and len(plan.beta) == 1 else beta
+                at = settings_line({"method": plan.method.settings()["method"], **fixed, "beta": only})
+                caption = f"The share of {counted(len(plan.seeds), 'seed')} on which it is {failure(claim)}"
+                draw = partial(plots.sweep_map, result, claim=claim, beta=beta)
+                drawn.append(_plot(claim, f"{caption}, at {at}." if at else f"{caption}.", draw))
+    return drawn
+
+
+def _replay_code(report: Report) -> list[str]:
+    if report.evidence is None:
+        return []
+    proofs = report.evidence.constant.enclosed or any(
+        finding.verdict is Verdict.PROVED for finding in report if finding.claim == "weights-converge"
+    )
+    options = ", lemmas=True" * ("Lemmas" in _grouped(report)) + ", prove=True" * proofs
+    return [*replay_code(report.evidence.run)[:-1], f"report = pv.check(run{options})"]
+
+
+def _sweep_code(result: Sweep, example: Run, seeds: object) -> list[str]:
+    plan = result.plan
+    beta = plan.beta.tolist() if isinstance(plan.method, Online) else None
+    return [
+        *(line.replace("run.problem", "result.plan.problem") for line in replay_code(example)[:2]),
+        f"result = pv.sweep(problem, pv.{plan.method!r}, steps={plan.steps}, eta={plan.eta.tolist()}, "
+        f"lam={plan.lam.tolist()}, beta={beta}, seeds={seeds}, start_scale={plan.start_scale})",
+    ]
+
+
+def _plain(value: object) -> object:
+    return value.tolist() if hasattr(value, "tolist") else value

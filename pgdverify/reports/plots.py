@@ -1,0 +1,9 @@
+"""Plots for a paper or a notebook: `pv.plots.error(run).figure.savefig("error.pdf")`.
+
+None of them touches pyplot or matplotlib's settings.
+"""
+
+from pgdverify.reports.run_plots import constant, error, gradient, overview, weights
+from pgdverify.reports.sweep_plots import sweep_map
+
+__all__ = ["constant", "error", "gradient", "overview", "sweep_map", "weights"]

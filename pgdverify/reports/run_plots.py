@@ -1,0 +1,251 @@
+"""Plots of one run. Each takes a Run or a Report, draws on `ax` or on new axes, and returns the axes."""
+
+import math
+import textwrap
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from pgdverify.arguments import Floats
+from pgdverify.claims.boundedness import WEIGHT_BOUND
+from pgdverify.claims.check import title_of
+from pgdverify.claims.descent import rises
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.report import Report
+from pgdverify.claims.step_size import allowed_step_sizes, epoch_condition
+from pgdverify.constants import rates
+from pgdverify.constants.allowance import Steps
+from pgdverify.constants.constant import Constant
+from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
+from pgdverify.data.names import counted
+from pgdverify.errors import InputError
+from pgdverify.reports import drawing
+from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, mathematical
+from pgdverify.reports.thinning import envelope, marked
+from pgdverify.training.methods import Batch, Online
+from pgdverify.training.run import Run
+
+# Most of what happens in a longer run happens early, so its steps go on a logarithmic axis.
+MOST_LINEAR_STEPS = 100
+VIOLATION = {"marker": "x", "color": VERMILION, "markersize": 5, "gid": "violations"}
+UNMET = {"marker": "o", "color": ORANGE, "markersize": 4.5, "markerfacecolor": "none", "gid": "unmet"}
+
+
+def error(subject: Run | Report, ax: Axes | None = None, *, title: str | None = None) -> Axes:
+    """E, the data error and the penalty. A cross marks the end of each step at which E rises beyond rounding."""
+    evidence = _evidence(subject)
+    run, axes = evidence.run, _history_axes(evidence, ax, title, "error")
+    total, data = run.error[: evidence.entries + 1], run.data_error[: evidence.entries + 1]
+    with np.errstate(invalid="ignore", over="ignore"):
+        penalty = total - data
+    failures = rises(evidence).failures + 1
+    ends = marked(failures, total)
+    lowest = [part[np.isfinite(part)].min(initial=math.inf) for part in (total, data, penalty)]
+    # A part that vanishes must not turn the whole axis over to the decades in which it does.
+    parts = [max(low, lowest[0] / 100) if low >= 0 else low for low in lowest[1:]]
+    drawing.fit_scale(axes, total[envelope(total)], parts)
+    _curve(axes, total, "$E$", np.union1d(ends - 1, ends), color=BLUE, linewidth=2, zorder=3)
+    _curve(axes, data, "data error", color=GREEN, linestyle="--")
+    _curve(axes, penalty, "penalty", color=PURPLE, linestyle=":")
+    _marks(axes, ends, total, f"$E$ rises: {counted(len(failures), _unit(run))}", VIOLATION)
+    return _finished(axes, evidence)
+
+
+def weights(subject: Run | Report, ax: Axes | None = None, *, title: str | None = None) -> Axes:
+    """The norm of the penalised weights under its bound. If that is violated, crosses mark the entries above it."""
+    evidence = _evidence(subject)
+    run, axes = evidence.run, _history_axes(evidence, ax, title, "norm of the weights")
+    finding = WEIGHT_BOUND.finding(evidence)
+    whole = finding.rhs is None or run.problem.penalised.all()
+    norms = run.weight_norm[: evidence.entries + 1] if whole else evidence.trace.penalised_norm
+    drawing.fit_scale(axes, norms[envelope(norms)], [] if finding.rhs is None else [finding.rhs])
+    _curve(axes, norms, r"$\|w\|$" if whole else "penalised weights", color=BLUE, linewidth=2)
+    if finding.rhs is None:
+        drawing.remark(axes, "no bound applies")
+        return _finished(axes, evidence)
+    drawing.draw_level(axes, finding.rhs, "bound", color=GREY, linestyle="--")
+    if finding.step is not None:
+        above = finding.step + np.flatnonzero(norms[finding.step :] > finding.rhs)
+        _marks(axes, marked(above, norms), norms, f"above it: {counted(len(above), 'time')}", VIOLATION)
+    return _finished(axes, evidence)
+
+
+def gradient(
+    subject: Run | Report, ax: Axes | None = None, *, title: str | None = None, predict: bool = True
+) -> Axes:
+    """‖∇E‖, beside a line with the rate that the Hessian at the nearby minimum predicts.
+
+    `predict=False` spares the search for that minimum.
+    """
+    evidence = _evidence(subject)
+    run = evidence.run
+    # A geometric rate is straight on linear steps, and a power of n on logarithmic ones.
+    axes = _history_axes(
+        evidence, ax, title, "norm of the gradient", linear=not isinstance(run.method, Online)
+    )
+    norms = run.gradient_norm[: evidence.entries + 1]
+    drawing.fit_scale(axes, norms[envelope(norms)], logarithmic=True)
+    _curve(axes, norms, r"$\|\nabla E\|$", color=BLUE, linewidth=2)
+    if predict:
+        advised = isinstance(subject, Report) and bool(subject.advice)
+        _predicted_rate(axes, evidence, affordable=advised or run.problem.size <= MOST_DENSE_WEIGHTS)
+    return _finished(axes, evidence)
+
+
+def constant(
+    subject: Run | Report, ax: Axes | None = None, *, title: str | None = None, name: str | None = None
+) -> Axes:
+    """C_m or γ_n, its bound, and the most that the step size allows. Rings mark where `step-size` is unmet.
+
+    `name` picks another of the report's constants, such as a lemma's.
+    """
+    evidence = _evidence(subject)
+    known = {
+        evidence.constant.name: evidence.constant,
+        **(subject.constants if isinstance(subject, Report) else {}),
+    }
+    if name is not None and name not in known:
+        raise InputError(
+            f"name is {name!r}; use one of {', '.join(known)}. check(run, lemmas=True) has the lemmas'"
+        )
+    chosen = known[name or evidence.constant.name]
+    own, method = chosen.name == evidence.constant.name, evidence.run.method
+    axes = _history_axes(evidence, ax, title, "constant")
+    values = chosen.per_step
+    shown, levels = values[envelope(values)], [chosen.bound]
+    needed = 1 / method.eta - (evidence.run.problem.lam or 0.0) if method else math.nan
+    if own and isinstance(method, Online):
+        # Only the least of them bears on the verdict.
+        levels.append(float(np.fmin.reduce(evidence.trace.allowed, initial=math.inf)))
+    elif own and method:
+        levels.append(needed)
+    drawing.fit_scale(axes, shown, levels)
+    _curve(
+        axes,
+        values,
+        {"C": "$C_m$", "gamma": r"$\gamma_n$"}.get(chosen.name, chosen.name),
+        color=BLUE,
+        linewidth=2,
+    )
+    if chosen.step is None:
+        drawing.remark(axes, "no step shows a value")
+    if math.isinf(chosen.bound):
+        drawing.remark(axes, "no bound is known")
+    else:
+        kind = "enclosed bound" if chosen.enclosed else "a priori bound"
+        drawing.draw_level(axes, chosen.bound, kind, color=GREY, linestyle="--")
+    if own and isinstance(method, Online) and chosen.step is not None:
+        _epoch_condition(axes, evidence, chosen)
+    elif own and isinstance(method, Batch):
+        drawing.draw_level(axes, needed, r"$\eta$ needs less than", color=GREEN, linestyle="-.")
+        unmet = np.flatnonzero(method.eta >= allowed_step_sizes(values, evidence.run.problem.lam or 0.0))
+        _marks(axes, marked(unmet, values), values, f"(24) unmet: {counted(len(unmet), 'step')}", UNMET)
+    return _finished(axes, evidence)
+
+
+def overview(subject: Run | Report, *, title: str | None = None) -> Figure:
+    """The four plots on one figure, under the report's title unless another is given."""
+    evidence = _evidence(subject)
+    report = subject if isinstance(subject, Report) else Report(title_of(subject), (), evidence=evidence)
+    figure = drawing.Sheet((2 * drawing.PANEL[0], 2 * drawing.PANEL[1]))
+    for plot, axes in zip((error, weights, gradient, constant), figure.subplots(2, 2).flat, strict=True):
+        plot(report, axes)
+    text, style = drawing.literal(report.title if title is None else title)
+    # matplotlib's own wrapping would parse a pair of dollar signs.
+    figure.suptitle(textwrap.fill(text, 90), **style)
+    return figure
+
+
+def _evidence(subject: Run | Report) -> Evidence:
+    if not isinstance(subject, Report):
+        return Evidence(subject)
+    if subject.evidence is None:
+        raise InputError(
+            "this report is not about a run, so it has nothing to plot; give a Run, or check(run)"
+        )
+    return subject.evidence
+
+
+def _unit(run: Run) -> str:
+    return "epoch" if isinstance(run.method, Online) else "step"
+
+
+def _history_axes(
+    evidence: Evidence, ax: Axes | None, title: str | None, label: str, linear: bool = False
+) -> Axes:
+    axes, last = drawing.axes_for(ax, title), max(min(evidence.run.steps, evidence.entries), 1)
+    if linear or last <= MOST_LINEAR_STEPS:
+        axes.locator_params("x", integer=True, nbins=6)
+        axes.set_xlim(-0.02 * last, 1.02 * last)
+    else:
+        # Linear up to 1, so that the start is shown.
+        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        axes.set_xlim(-0.2, last**1.02)
+    axes.set(xlabel=_unit(evidence.run), ylabel=label)
+    return axes
+
+
+def _curve(axes: Axes, values: Floats, label: str, keep: Steps | None = None, **style: object) -> None:
+    entries = envelope(values) if keep is None else np.union1d(envelope(values), keep)
+    heights = drawing.drawable(values[entries])
+    # A value with no neighbour makes no line.
+    known = np.pad(~np.isnan(heights), 1)
+    alone = known[1:-1] & ~known[:-2] & ~known[2:]
+    axes.plot(entries, heights, label=label, marker="." if alone.any() else "", markevery=alone, **style)  # type: ignore[arg-type]
+
+
+def _marks(axes: Axes, entries: Steps, values: Floats, label: str, style: dict[str, object]) -> None:
+    """A mark whose value is off the scale stands on the edge."""
+    if entries.size:
+        heights = np.clip(values[entries], *axes.get_ylim())
+        axes.plot(entries, heights, linestyle="none", label=label, clip_on=False, zorder=4, **style)  # type: ignore[arg-type]
+
+
+def _finished(axes: Axes, evidence: Evidence) -> Axes:
+    if evidence.entries <= evidence.run.steps:
+        label = f"overflow or NaN at {evidence.entries:,}"
+        axes.axvline(evidence.entries, color=VERMILION, linestyle=":", label=label, gid="overflow")
+    return drawing.add_legend(axes)
+
+
+def _epoch_condition(axes: Axes, evidence: Evidence, gamma: Constant) -> None:
+    allowed, unmet = evidence.trace.allowed, epoch_condition(evidence).failures
+    axes.axhline(
+        float(drawing.drawable(np.array(gamma.observed))),
+        color=BLUE,
+        linestyle=":",
+        label=rf"largest, $\gamma$: {mathematical(gamma.observed)}",
+    )
+    _curve(axes, allowed, r"$\eta_n$ needs $\gamma$ under this", color=GREEN, linestyle="-.")
+    _marks(axes, marked(unmet, allowed), allowed, f"(5.11) unmet: {counted(len(unmet), 'epoch')}", UNMET)
+
+
+def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
+    """Only the slope is predicted, so the line is laid through a late entry of the run."""
+    run, method = evidence.run, evidence.run.method
+    if method is None or not run.steps or (isinstance(method, Online) and not method.beta):
+        return drawing.remark(axes, "no rate is predicted")
+    if not affordable:
+        return drawing.remark(axes, "with_advice() or --all adds the predicted rate")
+    minimum, norms = evidence.minimum, run.gradient_norm
+    if minimum is None:
+        return drawing.remark(axes, "no minimum nearby to predict a rate")
+    if isinstance(method, Online):
+        power = rates.predicted_online_rate(minimum, method)
+        entries = np.geomspace(max(run.steps / 30, 0.5), run.steps, 100)
+        heights = norms[-1] * (method.step_sizes([run.steps]) / method.step_sizes(entries)) ** power
+        label = f"predicted in the limit: $n^{{{power:.2g}}}$"
+    else:
+        factor = rates.predicted_batch_rate(minimum, method.eta)
+        if factor >= 1:
+            return drawing.remark(axes, rf"the minimum repels: $\times${mathematical(factor)} a step")
+        # The last entry well above rounding's floor.
+        anchor = np.flatnonzero(norms > math.sqrt(run.precision) * norms[0]).max(initial=0)
+        entries = np.linspace(0, min(2 * anchor or run.steps, run.steps), 100)
+        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+            heights = drawing.drawable(norms[anchor] * factor ** (entries - anchor))
+        digits = 3 + max(0, -math.floor(math.log10(1 - factor)) - 1)
+        label = rf"predicted: $\times${mathematical(factor, digits)} a step"
+    axes.plot(entries, heights, color=ORANGE, linestyle="--", linewidth=1.8, label=label, gid="predicted")
+    return None

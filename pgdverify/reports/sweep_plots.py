@@ -1,0 +1,158 @@
+"""The map of a sweep: where in η, λ and β a claim fails."""
+
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap
+from matplotlib.ticker import PercentFormatter
+
+from pgdverify.arguments import Floats
+from pgdverify.errors import InputError
+from pgdverify.reports import drawing
+from pgdverify.reports.drawing import BLUE, GREY, VERMILION
+from pgdverify.reports.text import percentage
+from pgdverify.sweeps.result import Sweep
+from pgdverify.sweeps.rows import failure
+from pgdverify.training.methods import Online
+
+# Even one seed in a million has a clear tint, and none has none.
+SHARES = ListedColormap(colormaps["OrRd"](np.linspace(0.25, 0.95, 256))).with_extremes(under="#f4f6f8")
+MOST_LABELLED = (9, 12)
+MOST_TICKS = 7
+MOST_VECTOR_CELLS = 1000
+# A boundary further than this factor from every η would squeeze the cells, so the legend names it instead.
+REACH = 300.0
+
+
+class Setting(NamedTuple):
+    """One side of the map. Only η has boundaries to measure against; the others may hold 0, and go by rank."""
+
+    label: str
+    values: Floats
+    logarithmic: bool = False
+
+    @property
+    def places(self) -> Floats:
+        if self.logarithmic:
+            return np.clip(self.values, drawing.LOWEST, drawing.HIGHEST)
+        return np.arange(len(self.values), dtype=float)
+
+    @property
+    def edges(self) -> Floats:
+        places = np.log(self.places) if self.logarithmic else self.places
+        halves = np.diff(places) / 2 if len(places) > 1 else np.array([0.5])
+        edges = np.concatenate(
+            [places[:1] - min(halves[0], 2), places[:-1] + halves, places[-1:] + min(halves[-1], 2)]
+        )
+        return np.exp(edges) if self.logarithmic else edges
+
+
+def sweep_map(
+    result: Sweep,
+    ax: Axes | None = None,
+    *,
+    claim: str = "monotone",
+    beta: float | None = None,
+    title: str | None = None,
+) -> Axes:
+    """The share of seeds on which `claim` fails, over η and λ, with a batch sweep's two boundaries.
+
+    β takes the place of a setting that does not vary, and a single varying setting gives a curve. Where all
+    three vary, `beta` picks one of its values; without it, they are pooled.
+    """
+    if not isinstance(result, Sweep):
+        raise InputError(f"result is a {type(result).__name__}; give the result of sweep")
+    plan, online = result.plan, isinstance(result.plan.method, Online)
+    shares = result.shares(claim)[np.ix_(plan.eta.argsort(), plan.lam.argsort(), plan.beta.argsort())]
+    etas = Setting(r"$\eta_0$" if online else r"$\eta$", np.sort(plan.eta), logarithmic=True)
+    settings = [etas, Setting(r"$\lambda$", np.sort(plan.lam)), Setting(r"$\beta$", np.sort(plan.beta))]
+    if beta is not None:
+        if not online or beta not in plan.beta.tolist():
+            remedy = f"use one of {plan.beta.tolist()}" if online else "a batch sweep has none"
+            raise InputError(f"beta is {beta!r}; {remedy}")
+        shares = shares[:, :, settings[2].values == beta]
+    axes, label = drawing.axes_for(ax, title), f"seeds with {claim} {failure(claim)}"
+    varying = [place for place, count in enumerate(shares.shape) if count > 1] or [0]
+    if len(varying) == 3:
+        drawing.remark(axes, rf"all {len(plan.beta)} values of $\beta$ together")
+    # Only against η can the boundaries be drawn.
+    sides = varying[:2] if online else sorted({0, *varying})
+    shares = shares.mean(axis=tuple(place for place in range(3) if place not in sides))
+    _label(axes, "x", settings[sides[0]])
+    if len(sides) == 1:
+        _curve(axes, settings[sides[0]], shares, label)
+    else:
+        _cells(axes, settings[sides[0]], settings[sides[1]], shares.T, label)
+    if not online:
+        _boundaries(axes, result, etas, settings[1].edges if len(sides) == 2 else np.array(axes.get_ylim()))
+    return drawing.add_legend(axes)
+
+
+def _label(axes: Axes, side: str, setting: Setting) -> None:
+    axis = axes.xaxis if side == "x" else axes.yaxis
+    if setting.logarithmic:
+        axes.set_xscale("log")
+    else:
+        stride = -(-len(setting.values) // MOST_TICKS)
+        axis.set_ticks(setting.places[::stride], [f"{value:.3g}" for value in setting.values[::stride]])
+    axes.set(**{f"{side}label": setting.label, f"{side}lim": setting.edges[[0, -1]]})
+
+
+def _curve(axes: Axes, setting: Setting, shares: Floats, label: str) -> None:
+    axes.plot(setting.places, shares, color=GREY, linewidth=1, marker=".", gid="shares")
+    if (failing := shares > 0).any():
+        axes.plot(setting.places[failing], shares[failing], "x", color=VERMILION, label="some seed fails")
+    axes.set(ylabel=label, ylim=(-0.04, 1.04))
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.grid(alpha=0.25)
+
+
+def _cells(axes: Axes, columns: Setting, rows: Setting, shares: Floats, label: str) -> None:
+    _label(axes, "y", rows)
+    labelled = shares.shape[1] <= MOST_LABELLED[0] and shares.shape[0] <= MOST_LABELLED[1]
+    mesh = axes.pcolormesh(
+        columns.edges,
+        rows.edges,
+        shares,
+        cmap=SHARES,
+        vmin=1e-12,
+        vmax=1,
+        edgecolors="white" if labelled else "none",
+        linewidth=0.5,
+        rasterized=shares.size > MOST_VECTOR_CELLS,
+        gid="shares",
+    )
+    axes.figure.colorbar(
+        mesh, ax=axes, label=label, format=PercentFormatter(1), ticks=[1e-12, 0.25, 0.5, 0.75, 1]
+    )
+    if labelled:
+        for (row, column), share in np.ndenumerate(shares):
+            colour = "white" if share > 0.55 else "black" if share else "0.5"
+            place = columns.places[column], rows.places[row]
+            axes.text(*place, percentage(share), ha="center", va="center", color=colour, fontsize="x-small")
+
+
+def _boundaries(axes: Axes, result: Sweep, etas: Setting, heights: Floats) -> None:
+    """Each is known at the sweep's own values of λ alone, so it is drawn as steps."""
+    found = result.boundaries()
+    order, nearest = found.lam.argsort(), etas.places[[0, -1]] * [1 / REACH, REACH]
+    for name, values, colour, line in (
+        ("proved safe", found.proved_safe[order], BLUE, "-"),
+        ("stable at the limit", found.stable[order], "black", "--"),
+    ):
+        near = (nearest[0] <= values) & (values <= nearest[1])
+        if near.any():
+            steps = np.repeat(np.where(near, values, np.nan), 2), np.repeat(heights, 2)[1:-1]
+            axes.plot(
+                *steps, color=colour, linestyle=line, linewidth=1.8, label=f"{name} to the left", gid=name
+            )
+            low, high = axes.get_xlim()
+            axes.set_xlim(min(low, values[near].min() / 1.5), max(high, values[near].max() * 1.5))
+        elif (values > 0).any():
+            drawing.remark(
+                axes, rf"{name}: $\eta<${drawing.mathematical(values[values > 0].min())}, off the scale"
+            )
+        else:
+            drawing.remark(axes, rf"no $\eta$ is shown to be {name.removeprefix('proved ')}")
