@@ -1,4 +1,5 @@
 from . import datasets as datasets
+from . import plots as plots
 from . import testing as testing
 from .claims.check import check as check
 from .claims.report import Report as Report
@@ -19,7 +20,6 @@ from .problems.problem import Problem as Problem
 from .proofs.certificate import Certificate as Certificate
 from .proofs.proving import prove as prove
 from .proofs.rechecking import verify as verify
-from .reports import plots as plots
 from .reports.html import write_html as write_html
 from .symbolic.derivatives import check_derivative as check_derivative
 from .training.many import Runs as Runs

@@ -80,25 +80,29 @@ def _family_with(character: str) -> str | None:
     return None
 
 
-def fit_scale(axes: Axes, values: Floats, levels: Iterable[float] = (), logarithmic: bool = False) -> None:
-    """Set the y axis to show `values`, and those of `levels` that are near enough. Call it before drawing."""
+def fit_scale(
+    axes: Axes, values: Floats, levels: Iterable[float] = (), *, logarithmic: bool = False, peak: bool = False
+) -> None:
+    """Set the y axis to show `values`, and those of `levels` that are near enough. Call it before drawing.
+
+    With `peak`, only the largest values need to be told apart; otherwise the first and the usual ones too.
+    """
     values = np.clip(values[np.isfinite(values)], -HIGHEST, HIGHEST)
     values = np.where(np.abs(values) < LOWEST, 0.0, values)
     sizes = np.abs(values[values != 0])
-    reach, typical = (sizes.max(), np.median(sizes)) if sizes.size else (1.0, 1.0)
+    reach = sizes.max() if sizes.size else 1.0
+    detail = reach if peak or not sizes.size else min(np.median(sizes), sizes[0])
     shown = np.append(values, [x for x in levels if x == 0 or LOWEST < abs(x) <= min(FAR * reach, HIGHEST)])
     low, high = (shown.min(), shown.max()) if shown.size else (0.0, 1.0)
-    wide = max(-low, high) > WIDE * min(typical, abs(values[0]) if values[:1].any() else typical)
-    if sizes.size and ((logarithmic and low >= 0) or (wide and low > 0)):
+    span = max(-low, high) / detail
+    if sizes.size and ((logarithmic and low >= 0) or (span > WIDE and low > 0)):
         axes.set_yscale("log")
-        # At least a decade, so that the ticks are whole powers.
-        low = min(shown[shown > 0].min(), high / 10)
-    elif wide:
-        linear = max(min(typical, abs(values[0]) or typical), max(-low, high) / 1e100)
-        decades = math.log10(max(-low, high) / linear)
-        axes.set_yscale(
-            "symlog", linthresh=10 ** math.floor(math.log10(linear)), linscale=max(1, decades / 6)
-        )
+        # More than a decade, so that the ticks are whole powers.
+        low = min(shown[shown > 0].min(), high / 12)
+    elif span > WIDE:
+        decades = min(math.log10(span), 100)
+        linear = 10.0 ** math.floor(math.log10(max(-low, high)) - decades)
+        axes.set_yscale("symlog", linthresh=linear, linscale=max(1, decades / 5))
         axes.locator_params("y", numticks=7)
     else:
         low, high = (min(low, 0.0), max(high, 0.0)) if low or high else (0.0, 1.0)
@@ -118,9 +122,9 @@ def draw_level(axes: Axes, value: float, name: str, **style: Any) -> None:
     """A horizontal line, whose legend entry has its value even if it lies off the scale."""
     low, high = axes.get_ylim()
     if low <= value <= high:
-        axes.axhline(value, label=f"{name}: {mathematical(value)}", **style)
+        axes.axhline(value, label=f"{name} {mathematical(value)}", **style)
     else:
-        remark(axes, f"{name}: {mathematical(value)}, off the scale")
+        remark(axes, f"{name} {mathematical(value)}, off the scale")
 
 
 def remark(axes: Axes, text: str) -> None:
@@ -136,13 +140,14 @@ def mathematical(value: float, digits: int = 3) -> str:
 def add_legend(axes: Axes, handles: Sequence[Artist] = ()) -> Axes:
     """Under the axes, where it cannot cover a violation."""
     if handles := handles or axes.get_legend_handles_labels()[0]:
+        short = all(len(str(handle.get_label())) <= 12 for handle in handles)
         below = axes.transAxes + ScaledTranslation(0, -0.48, axes.figure.dpi_scale_trans)
         axes.legend(
             handles=handles,
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             bbox_transform=below,
-            ncols=2,
+            ncols=3 if len(handles) == 3 and short else 2,
             frameon=False,
             fontsize="small",
             columnspacing=1.2,

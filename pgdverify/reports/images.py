@@ -26,6 +26,7 @@ def plot_address(draw: Callable[[Axes], object]) -> str:
 @cache
 def formula_address(formula: str) -> str | None:
     """None if mathtext cannot set it, as may be the case with a Finding of the user's own."""
+    formula = formula.replace(r"\frac", r"\dfrac")
     with _own_style():
         try:
             width, height, depth, *_ = mathtext.MathTextParser("path").parse(f"${formula}$", 72, FORMULA_FONT)

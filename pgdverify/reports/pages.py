@@ -14,10 +14,11 @@ from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.papers.results import Reproduction
 from pgdverify.proofs.certificate import Certificate
-from pgdverify.reports import plots, sweep_report
+from pgdverify.reports import run_plots, sweep_report
 from pgdverify.reports.failures import replay_code
 from pgdverify.reports.images import plot_address
 from pgdverify.reports.paper_figures import draw_panel
+from pgdverify.reports.sweep_plots import sweep_map
 from pgdverify.reports.text import conclusion, is_proof, settings_line
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import CLAIMS, failure
@@ -29,10 +30,11 @@ Result: TypeAlias = Report | Run | Sweep | Certificate | Reproduction
 
 MOST_CELLS_LISTED = 400
 MOST_BETAS_APART = 6
-GROUPS = {
+GROUPS: dict[str, set[str]] = {
     "Hypotheses": {claim.name for claim in HYPOTHESES},
     "The loop": {claim.name for claim in PREMISES},
     "Conclusions": {claim.name for claim in CONCLUSIONS},
+    "Lemmas": set(),
     "Formulas": {claim.name for claim in SYMBOLIC_CLAIMS},
 }
 
@@ -97,8 +99,8 @@ def reports_page(reports: Sequence[Report]) -> Page:
 def run_page(run: Run) -> Page:
     """A glance at a run, which judges nothing but the rises that it marks."""
     drawn = [
-        _plot("Error", "", partial(plots.error, run)),
-        _plot("Gradient", "", partial(plots.gradient, run, predict=False)),
+        _plot("Error", "", partial(run_plots.error, run)),
+        _plot("Gradient", "", partial(run_plots.gradient, run, predict=False)),
     ]
     summary = f"E goes from {run.error[0]:.6g} to {run.error[-1]:.6g}."
     return Page("run.html", title_of(run), summary, Verdict.INCONCLUSIVE, {"run": run, "plots": drawn})
@@ -154,7 +156,7 @@ def reproduction_page(reproduction: Reproduction) -> Page:
 
 
 def _grouped(report: Report) -> dict[str, list[Finding]]:
-    groups: dict[str, list[Finding]] = {heading: [] for heading in [*GROUPS, "Lemmas", "Statements"]}
+    groups: dict[str, list[Finding]] = {heading: [] for heading in ["Statements", *GROUPS]}
     rest = "Lemmas" if "monotone" in report else "Statements"
     for finding in report:
         groups[next((heading for heading, names in GROUPS.items() if finding.claim in names), rest)].append(
@@ -169,16 +171,19 @@ def _plot(heading: str, caption: str, draw: Callable[[Axes], object]) -> Plot:
 
 def _run_plots(report: Report) -> list[Plot]:
     captions = {
-        plots.error: (
+        run_plots.error: (
             "Error",
             "E is the data error plus the penalty. A cross marks each rise beyond rounding.",
         ),
-        plots.weights: ("Weights", "While E does not rise, the penalty holds the weights under a bound."),
-        plots.gradient: (
+        run_plots.weights: ("Weights", "While E does not rise, the penalty holds the weights under a bound."),
+        run_plots.gradient: (
             "Gradient",
             "The Hessian at the nearby minimum predicts the final slope, not the height.",
         ),
-        plots.constant: ("Constant", "The least constant with which each step meets the descent inequality."),
+        run_plots.constant: (
+            "Constant",
+            "The least constant with which each step meets the descent inequality.",
+        ),
     }
     return [_plot(heading, caption, partial(plot, report)) for plot, (heading, caption) in captions.items()]
 
@@ -188,14 +193,13 @@ def _sweep_plots(result: Sweep) -> list[Plot]:
     apart = min(plan.shape[:3]) > 1 and len(plan.beta) <= MOST_BETAS_APART
     fixed = {key: values[0] for key, values in (("eta", plan.eta), ("lambda", plan.lam)) if len(values) == 1}
     drawn = []
-    # The conclusions come before the hypothesis that explains them.
-    for claim in sorted((claim.name for claim in CLAIMS), key=lambda name: failure(name) is Verdict.UNMET):
+    for claim in sorted((claim.name for claim in CLAIMS), key=lambda name: name != "monotone"):
         if claim == "monotone" or result.count(claim, failure(claim)):
             for beta in sorted(plan.beta.tolist()) if apart else [None]:
                 only = plan.beta[0] if isinstance(plan.method, Online) and len(plan.beta) == 1 else beta
                 at = settings_line({"method": plan.method.settings()["method"], **fixed, "beta": only})
                 caption = f"The share of {counted(len(plan.seeds), 'seed')} on which it is {failure(claim)}"
-                draw = partial(plots.sweep_map, result, claim=claim, beta=beta)
+                draw = partial(sweep_map, result, claim=claim, beta=beta)
                 drawn.append(_plot(claim, f"{caption}, at {at}." if at else f"{caption}.", draw))
     return drawn
 

@@ -120,7 +120,7 @@ def constant(
         levels.append(float(np.fmin.reduce(evidence.trace.allowed, initial=math.inf)))
     elif own and method:
         levels.append(needed)
-    drawing.fit_scale(axes, shown, levels)
+    drawing.fit_scale(axes, shown, levels, peak=True)
     _curve(
         axes,
         values,
@@ -138,7 +138,7 @@ def constant(
     if own and isinstance(method, Online) and chosen.step is not None:
         _epoch_condition(axes, evidence, chosen)
     elif own and isinstance(method, Batch):
-        drawing.draw_level(axes, needed, r"$\eta$ needs less than", color=GREEN, linestyle="-.")
+        drawing.draw_level(axes, needed, r"$\eta$ needs $C$ under", color=GREEN, linestyle="-.")
         unmet = np.flatnonzero(method.eta >= allowed_step_sizes(values, evidence.run.problem.lam or 0.0))
         _marks(axes, marked(unmet, values), values, f"(24) unmet: {counted(len(unmet), 'step')}", UNMET)
     return _finished(axes, evidence)
@@ -215,9 +215,9 @@ def _epoch_condition(axes: Axes, evidence: Evidence, gamma: Constant) -> None:
         float(drawing.drawable(np.array(gamma.observed))),
         color=BLUE,
         linestyle=":",
-        label=rf"largest, $\gamma$: {mathematical(gamma.observed)}",
+        label=rf"observed $\gamma$ {mathematical(gamma.observed)}",
     )
-    _curve(axes, allowed, r"$\eta_n$ needs $\gamma$ under this", color=GREEN, linestyle="-.")
+    _curve(axes, allowed, r"most that $\eta_n$ allows", color=GREEN, linestyle="-.")
     _marks(axes, marked(unmet, allowed), allowed, f"(5.11) unmet: {counted(len(unmet), 'epoch')}", UNMET)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
 
 from pgdverify.arguments import Floats
@@ -18,12 +19,15 @@ from pgdverify.sweeps.rows import failure
 from pgdverify.training.methods import Online
 
 # Even one seed in a million has a clear tint, and none has none.
-SHARES = ListedColormap(colormaps["OrRd"](np.linspace(0.25, 0.95, 256))).with_extremes(under="#f4f6f8")
-MOST_LABELLED = (9, 12)
+SHARES = ListedColormap(colormaps["OrRd"](np.linspace(0.25, 0.95, 256))).with_extremes(under="#e9edf2")
+LEAST_SHARE = 1e-12
+NARROWEST_LABELLED = 0.085
+MOST_LABELLED_ROWS = 14
+MOST_OUTLINED = 30
 MOST_TICKS = 7
 MOST_VECTOR_CELLS = 1000
 # A boundary further than this factor from every η would squeeze the cells, so the legend names it instead.
-REACH = 300.0
+REACH = 30.0
 
 
 class Setting(NamedTuple):
@@ -84,9 +88,12 @@ def sweep_map(
     if len(sides) == 1:
         _curve(axes, settings[sides[0]], shares, label)
     else:
-        _cells(axes, settings[sides[0]], settings[sides[1]], shares.T, label)
+        _label(axes, "y", settings[sides[1]])
     if not online:
-        _boundaries(axes, result, etas, settings[1].edges if len(sides) == 2 else np.array(axes.get_ylim()))
+        _boundaries(axes, result, etas, np.array(axes.get_ylim()) if len(sides) == 1 else settings[1].edges)
+    # After the boundaries, which may widen the axis and leave the cells no room for labels.
+    if len(sides) == 2:
+        _cells(axes, settings[sides[0]], settings[sides[1]], shares.T, label)
     return drawing.add_legend(axes)
 
 
@@ -110,28 +117,29 @@ def _curve(axes: Axes, setting: Setting, shares: Floats, label: str) -> None:
 
 
 def _cells(axes: Axes, columns: Setting, rows: Setting, shares: Floats, label: str) -> None:
-    _label(axes, "y", rows)
-    labelled = shares.shape[1] <= MOST_LABELLED[0] and shares.shape[0] <= MOST_LABELLED[1]
+    coarse = max(shares.shape) <= MOST_OUTLINED
     mesh = axes.pcolormesh(
         columns.edges,
         rows.edges,
         shares,
         cmap=SHARES,
-        vmin=1e-12,
+        vmin=LEAST_SHARE,
         vmax=1,
-        edgecolors="white" if labelled else "none",
+        edgecolors="white" if coarse else "none",
         linewidth=0.5,
         rasterized=shares.size > MOST_VECTOR_CELLS,
         gid="shares",
     )
-    axes.figure.colorbar(
-        mesh, ax=axes, label=label, format=PercentFormatter(1), ticks=[1e-12, 0.25, 0.5, 0.75, 1]
-    )
-    if labelled:
-        for (row, column), share in np.ndenumerate(shares):
-            colour = "white" if share > 0.55 else "black" if share else "0.5"
-            place = columns.places[column], rows.places[row]
-            axes.text(*place, percentage(share), ha="center", va="center", color=colour, fontsize="x-small")
+    bar = axes.figure.colorbar(mesh, ax=axes, label=label, extend="min", extendrect=True, aspect=28, pad=0.03)
+    bar.set_ticks([LEAST_SHARE, 0.5, 1], labels=["any", "half", "all"], fontsize="small")
+    on_axis = (axes.transScale + axes.transLimits).transform
+    narrowest = np.diff(on_axis(np.column_stack([columns.edges, np.zeros(len(columns.edges))]))[:, 0]).min()
+    if narrowest >= NARROWEST_LABELLED and len(rows.values) <= MOST_LABELLED_ROWS:
+        for row, column in np.argwhere(shares):
+            share = shares[row, column]
+            text = f"{share:.0%}" if 0.01 <= share <= 0.99 else percentage(share)
+            style = {"ha": "center", "va": "center", "color": "white" if share > 0.55 else "black"}
+            axes.text(columns.places[column], rows.places[row], text, style, fontsize="x-small")
 
 
 def _boundaries(axes: Axes, result: Sweep, etas: Setting, heights: Floats) -> None:
@@ -140,19 +148,22 @@ def _boundaries(axes: Axes, result: Sweep, etas: Setting, heights: Floats) -> No
     order, nearest = found.lam.argsort(), etas.places[[0, -1]] * [1 / REACH, REACH]
     for name, values, colour, line in (
         ("proved safe", found.proved_safe[order], BLUE, "-"),
-        ("stable at the limit", found.stable[order], "black", "--"),
+        ("stable", found.stable[order], "black", "--"),
     ):
-        near = (nearest[0] <= values) & (values <= nearest[1])
-        if near.any():
-            steps = np.repeat(np.where(near, values, np.nan), 2), np.repeat(heights, 2)[1:-1]
-            axes.plot(
-                *steps, color=colour, linestyle=line, linewidth=1.8, label=f"{name} to the left", gid=name
-            )
+        near = values[(nearest[0] <= values) & (values <= nearest[1])]
+        if near.size:
             low, high = axes.get_xlim()
-            axes.set_xlim(min(low, values[near].min() / 1.5), max(high, values[near].max() * 1.5))
-        elif (values > 0).any():
-            drawing.remark(
-                axes, rf"{name}: $\eta<${drawing.mathematical(values[values > 0].min())}, off the scale"
+            axes.set_xlim(min(low, near.min() / 1.5), max(high, near.max() * 1.5))
+            steps = (
+                np.repeat(np.clip(values, nearest[0] / REACH, nearest[1] * REACH), 2),
+                np.repeat(heights, 2)[1:-1],
             )
+            halo = [withStroke(linewidth=3.2, foreground="white")]
+            axes.plot(
+                *steps, color=colour, linestyle=line, label=f"{name} to the left", path_effects=halo, gid=name
+            )
+        elif (values > 0).any():
+            least = drawing.mathematical(values[values > 0].min())
+            drawing.remark(axes, rf"{name} for $\eta<${least}, off the scale")
         else:
-            drawing.remark(axes, rf"no $\eta$ is shown to be {name.removeprefix('proved ')}")
+            drawing.remark(axes, rf"no $\eta$ is known to be {name.removeprefix('proved ')}")

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from pgdverify.claims.check import UNMET_HYPOTHESIS
+from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE
 from pgdverify.claims.inequality import told_apart
 from pgdverify.claims.report import Report
 from pgdverify.constants.constant import Constant
@@ -21,6 +22,8 @@ MARKS = {
     Verdict.INCONCLUSIVE: "?",
     Verdict.NOT_APPLICABLE: "–",
 }
+
+_LIMITS = {claim.name for claim in (ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE)}
 
 # Control characters, marks that reorder text, and the lone surrogates of undecodable file names.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -51,15 +54,19 @@ def percentage(share: float) -> str:
 def sides(finding: Finding) -> list[str]:
     """The step, both sides and the margin, as far as the finding has them."""
     parts = [] if finding.step is None else [f"at step {finding.step:,}"]
+    true = finding.verdict in (Verdict.HOLDS, Verdict.PROVED)
     if finding.lhs is not None and finding.rhs is not None:
-        pair = (
-            [number(finding.lhs)] * 2 if finding.lhs == finding.rhs else told_apart(finding.lhs, finding.rhs)
-        )
-        parts += [f"{side} {text}" for side, text in zip(("left", "right"), pair, strict=True)]
+        values = number(finding.lhs), number(finding.rhs)
+        if finding.lhs != finding.rhs and not true:
+            values = told_apart(finding.lhs, finding.rhs)
+        limit = finding.claim in _LIMITS and finding.step is None
+        names = ("Newton step", "negligible under") if limit else ("left side", "right side")
+        parts += [f"{name} {value.replace('inf', '∞')}" for name, value in zip(names, values, strict=True)]
     if finding.margin is not None:
-        within = finding.margin < 0 and finding.verdict in (Verdict.HOLDS, Verdict.PROVED)
-        parts.append(f"margin {number(finding.margin)}" + " (within rounding)" * within)
-    return [part.replace(" inf", " ∞").replace("-inf", "-∞") for part in parts]
+        parts.append(
+            f"margin {number(finding.margin)}" + " (within rounding)" * (true and finding.margin < 0)
+        )
+    return parts
 
 
 def own_explanation(finding: Finding) -> str:
