@@ -29,7 +29,7 @@ def peers(workload: Workload) -> dict[str, Contestant]:
     def contestant(method: Callable[..., object]) -> Contestant:
         function = jax.jit(partial(method, workload))
         return Contestant(
-            lambda: jax.block_until_ready(function(*arrays)),  # type: ignore[no-untyped-call]
+            lambda: jax.block_until_ready(function(*arrays)),
             lambda history: np.reshape(history, (3, workload.entries, -1)).transpose(0, 2, 1),
         )
 
@@ -39,6 +39,10 @@ def peers(workload: Workload) -> dict[str, Contestant]:
 def _activation(workload: Workload) -> tuple[Callable[[Array], Array], Callable[[Array], Array]]:
     """g(x), and g′ as a function of g(x)."""
     return (jnp.tanh, lambda y: 1 - y * y) if workload.tanh else (jax.nn.sigmoid, lambda y: y * (1 - y))
+
+
+def _total(terms: Array) -> Array:
+    return sum(terms[1:], terms[0]) if len(terms) <= SHORT else terms.sum(0)
 
 
 def _contract(a: Array, b: Array) -> Array:
@@ -63,7 +67,7 @@ def _online(
     dense = width > SHORT or samples > SHORT
 
     def squared_norm(outer: Array, inner: Array) -> Array:
-        return _contract(outer, outer) + _contract(inner, inner).sum(0)
+        return _contract(outer, outer) + _total(_contract(inner, inner))
 
     def measure(outer: Array, inner: Array) -> tuple[Array, ...]:
         columns = inputs.reshape(samples, width, 1, *per_run)

@@ -10,6 +10,7 @@ import numpy as np
 
 from benchmarks.numba_activations import Function, compiled
 from benchmarks.workloads import BETA, Workload
+from pgdverify.arguments import Floats
 
 
 def scalar(workload: Workload, g: Function, slope: Function) -> Callable[..., None]:
@@ -17,10 +18,12 @@ def scalar(workload: Workload, g: Function, slope: Function) -> Callable[..., No
     size = workload.problem.size
 
     @compiled
-    def train(inputs, targets, starts, etas, lams, history):
+    def train(
+        inputs: Floats, targets: Floats, starts: Floats, etas: Floats, lams: Floats, history: Floats
+    ) -> None:
         w, gradient, units = np.empty(size), np.empty(size), np.empty(hidden)
 
-        def forward(j):
+        def forward(j: int) -> float:
             total = 0.0
             for i in range(hidden):
                 net = 0.0
@@ -30,7 +33,7 @@ def scalar(workload: Workload, g: Function, slope: Function) -> Callable[..., No
                 total += w[i] * units[i]
             return g(total)
 
-        def backward(j, signal, keep, target):
+        def backward(j: int, signal: float, keep: float, target: Floats) -> None:
             for i in range(hidden):
                 delta = signal * (w[i] * slope(units[i]))
                 target[i] = keep * target[i] + signal * units[i]
@@ -69,13 +72,15 @@ def in_lanes(workload: Workload, g: Function, slope: Function, lanes: int) -> Ca
     size, runs = workload.problem.size, workload.runs
 
     @compiled
-    def train(inputs, targets, starts, etas, lams, history):
+    def train(
+        inputs: Floats, targets: Floats, starts: Floats, etas: Floats, lams: Floats, history: Floats
+    ) -> None:
         w, gradient, units = np.empty((size, lanes)), np.empty((size, lanes)), np.empty((hidden, lanes))
         first_eta, eta, lam, keep = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(lanes)
         residual, signal, delta, x = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(width)
         squares, length, steepness = np.empty(lanes), np.empty(lanes), np.empty(lanes)
 
-        def forward(j):
+        def forward(j: int) -> None:
             target = targets[j]
             for a in range(width):
                 x[a] = inputs[j, a]
@@ -146,7 +151,9 @@ def wide(workload: Workload, g: Function, slope: Function) -> Callable[..., None
     (samples, width), hidden, entries = workload.dataset.inputs.shape, workload.hidden, workload.entries
 
     @compiled
-    def train(inputs, targets, starts, etas, lams, history):
+    def train(
+        inputs: Floats, targets: Floats, starts: Floats, etas: Floats, lams: Floats, history: Floats
+    ) -> None:
         outer = starts[0, :hidden].copy()
         inner = starts[0, hidden:].copy().reshape(hidden, width).T.copy()
         table, units, deltas = np.empty((samples, hidden)), np.empty(hidden), np.empty(hidden)

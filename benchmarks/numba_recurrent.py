@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks.numba_activations import Function, compiled, in_order
 from benchmarks.workloads import Workload
+from pgdverify.arguments import Floats
 
 
 def scalar(workload: Workload, g: Function, slope: Function) -> Callable[..., None]:
@@ -14,7 +15,9 @@ def scalar(workload: Workload, g: Function, slope: Function) -> Callable[..., No
     (samples, width), entries = workload.dataset.inputs.shape, workload.entries
 
     @compiled
-    def train(inputs, targets, starts, etas, lams, history):
+    def train(
+        inputs: Floats, targets: Floats, starts: Floats, etas: Floats, lams: Floats, history: Floats
+    ) -> None:
         w, gradient, sensitivity = np.empty(width), np.empty(width), np.empty(width)
         feedback, eta, lam = starts[0, 0], etas[0], lams[0]
         for a in range(width):
@@ -54,7 +57,9 @@ def in_lanes(workload: Workload, g: Function, slope: Function, lanes: int) -> Ca
     size = width + 1
 
     @compiled
-    def train(inputs, targets, starts, etas, lams, history):
+    def train(
+        inputs: Floats, targets: Floats, starts: Floats, etas: Floats, lams: Floats, history: Floats
+    ) -> None:
         w, gradient = np.empty((size, lanes)), np.empty((size, lanes))
         outputs, earlier = np.empty((samples, lanes)), np.empty((samples, lanes))
         eta, lam, carried, x = np.empty(lanes), np.empty(lanes), np.empty(lanes), np.empty(width)
@@ -113,7 +118,9 @@ def long(workload: Workload, g: Function, slope: Function) -> Callable[..., None
     samples, entries = len(workload.dataset), workload.entries
 
     @in_order
-    def train(inputs, targets, starts, etas, lams, history):
+    def train(
+        inputs: Floats, targets: Floats, starts: Floats, etas: Floats, lams: Floats, history: Floats
+    ) -> None:
         w, gradient, lam = starts[0].copy(), np.empty_like(starts[0]), lams[0]
         outputs, column = np.zeros(samples + 1), np.empty(samples)
         for n in range(entries):
