@@ -8,6 +8,7 @@ from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import compare, told_apart, undecided_steps
 from pgdverify.constants.activation_bounds import activation_bounds
+from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.constants.limit import FAR_OUTSIDE, Fate
 from pgdverify.findings import Verdict
 from pgdverify.problems.models import RecurrentNeuron
@@ -40,23 +41,30 @@ def judge_bounded_weights(evidence: Evidence) -> Outcome:
     fate = evidence.limit.fate
     if fate is Fate.DIVERGED and largest > FAR_OUTSIDE * max(1.0, outer[0]):
         return Outcome(Verdict.UNMET, f"{name} grows with the diverging run, to {largest:.3g}.", lhs=largest)
+    if evidence.entries <= run.steps:
+        return Outcome(
+            Verdict.INCONCLUSIVE,
+            f"{name} is at most {largest:.4g} until entry {evidence.entries}, where the run stops being finite. "
+            "A smaller η would decide.",
+            lhs=largest,
+        )
     bound = run.problem.weight_bound(run.error[0])
     held_in = bound is not None and largest <= bound
     if fate is Fate.UNDECIDED and not held_in and largest > outer[:-1].max(initial=largest / 2):
-        return Outcome(
-            Verdict.INCONCLUSIVE,
-            f"{name} has reached {largest:.3g} and is still growing. A penalty or more steps would decide.",
-            lhs=largest,
-        )
+        state = f"has reached {largest:.3g} and is still growing" if run.steps else f"starts at {largest:.3g}"
+        remedy = "A penalty or more steps" if bound is None else "More steps or a smaller η"
+        return Outcome(Verdict.INCONCLUSIVE, f"{name} {state}. {remedy} would decide.", lhs=largest)
     return Outcome(Verdict.HOLDS, f"{name} is at most {largest:.4g} on this run.", lhs=largest)
 
 
-def weight_bound_allowance(run: Run) -> float:
-    """Relative to the bound: the rounding of a norm on either side."""
-    return norm_allowance(run.problem.size, run.precision)
+def weight_bound_allowance(run: Run, bound: float) -> float:
+    """The rounding of a norm on either side, the weights' own resolution, and underflow in E(w⁰)."""
+    size, underflow = run.problem.size, UNDERFLOW * (1 + 1 / math.sqrt(run.problem.lam or 1.0))
+    return bound * norm_allowance(size, run.precision) + math.sqrt(size) * run.resolution + underflow
 
 
 def norm_allowance(size: int, precision: float) -> float:
+    """Relative to the bound."""
     return 2 * (size + 4) * precision
 
 
@@ -77,8 +85,7 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
     norms = evidence.trace.penalised_norm
     if problem.penalised.all():
         norms = run.weight_norm[: evidence.entries + 1]
-    allowance = bound * weight_bound_allowance(run) + math.sqrt(problem.size) * run.resolution
-    comparison = compare(norms, np.full(len(norms), bound), allowance)
+    comparison = compare(norms, np.full(len(norms), bound), weight_bound_allowance(run, bound))
     if comparison.failures.size:
         entry = comparison.failures[0]
         norm, limit = told_apart(norms[entry], bound)

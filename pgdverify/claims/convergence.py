@@ -30,7 +30,10 @@ def judge_error_converges(evidence: Evidence) -> Outcome:
     if limit.fate is Fate.DIVERGED:
         if run.error[evidence.entries - 1] > run.error[0] or np.isinf(run.error).any():
             return _violation(evidence, limit.reason, run.error, run.error[0])
-        return Outcome(Verdict.INCONCLUSIVE, "The weights overflow, so E cannot be followed further.")
+        return Outcome(
+            Verdict.INCONCLUSIVE,
+            "The run overflows, so E cannot be followed further. A smaller η would decide.",
+        )
     turn = run.error[-limit.period :]
     swing = np.ptp(turn)
     if swing > limit.period * evidence.allowance.error_change(np.array([run.steps - 1]))[0] / np.sqrt(
@@ -38,7 +41,10 @@ def judge_error_converges(evidence: Evidence) -> Outcome:
     ):
         explanation = f"E keeps swinging between {turn.min():.6g} and {turn.max():.6g}. {limit.reason}"
         return Outcome(Verdict.VIOLATED, explanation, run.steps, turn.max(), turn.min(), -swing)
-    return Outcome(Verdict.INCONCLUSIVE, f"E is steady at {run.error[-1]:.6g}, but not at a minimum.")
+    return Outcome(
+        Verdict.INCONCLUSIVE,
+        f"E is steady at {run.error[-1]:.6g}, but not at a minimum; reaching one would decide.",
+    )
 
 
 def judge_gradient_vanishes(evidence: Evidence) -> Outcome:
@@ -72,9 +78,10 @@ def _outcome(evidence: Evidence, verdict: Verdict, explanation: str) -> Outcome:
 
 
 def _violation(evidence: Evidence, explanation: str, values: Floats, reference: float) -> Outcome:
-    """At the last finite entry, with the value there against the one that it should approach or stay near."""
-    entry = evidence.entries - 1
-    return Outcome(Verdict.VIOLATED, explanation, entry, values[entry], reference, reference - values[entry])
+    """The value at the run's end, or ∞ where the run overflows, against the one that it should stay near."""
+    entry = min(evidence.entries, evidence.run.steps)
+    value = values[entry] if entry < evidence.entries else np.inf
+    return Outcome(Verdict.VIOLATED, explanation, entry, value, reference, reference - value)
 
 
 def _rates(evidence: Evidence) -> str:

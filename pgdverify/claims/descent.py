@@ -41,9 +41,12 @@ def rises(evidence: Evidence) -> Comparison:
 
 
 def is_monotone(run: Run) -> bool:
-    """Whether the run stays finite and `monotone` is not violated: a quick test for searches."""
+    """Whether the run stays finite and E never visibly rises: a quick test for searches."""
     evidence = Evidence(run)
-    return evidence.entries > run.steps and not rises(evidence).failures.size
+    if evidence.entries <= run.steps:
+        return False
+    comparison = rises(evidence)
+    return not (comparison.failures.size or comparison.blurred.size)
 
 
 def judge_monotone(evidence: Evidence) -> Outcome:
@@ -74,12 +77,12 @@ def judge_descent(evidence: Evidence) -> Outcome:
     constant = evidence.constant
     symbol, bound = constant.symbol, constant.bound
     if math.isinf(bound):
-        cause = (
-            "overflows or does not exist here" if isinstance(run.problem, Problem) else "is not known here"
-        )
+        cause, remedy = "is not known here", "The objective's curvature_bound would decide"
+        if isinstance(run.problem, Problem):
+            cause, remedy = "overflows or does not exist here", "An enclosure (--prove) may decide"
         return Outcome(
             Verdict.INCONCLUSIVE,
-            f"An a priori bound on {symbol} {cause}, and the run's own largest {symbol} could not fail.",
+            f"An a priori bound on {symbol} {cause}, and the run's own largest {symbol} could not fail. {remedy}.",
         )
 
     steps = np.arange(evidence.entries - 1)

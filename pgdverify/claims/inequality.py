@@ -82,7 +82,8 @@ def undecided_steps(evidence: Evidence, comparison: Comparison) -> Outcome | Non
         )
     if evidence.entries <= evidence.run.steps:
         return comparison.outcome(
-            Verdict.INCONCLUSIVE, f"True until entry {evidence.entries}, where the run stops being finite."
+            Verdict.INCONCLUSIVE,
+            f"True until entry {evidence.entries}, where the run stops being finite. A smaller η would decide.",
         )
     return None
 

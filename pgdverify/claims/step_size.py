@@ -6,13 +6,15 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
+from pgdverify.claims.descent import rises
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import Comparison, compare, told_apart
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Batch, Online
 
 NO_CONSTANT = Outcome(
-    Verdict.INCONCLUSIVE, "No step moves the weights beyond rounding, so none shows a constant."
+    Verdict.INCONCLUSIVE,
+    "No step moves the weights beyond rounding, so none shows a constant; one that does would decide.",
 )
 
 
@@ -20,7 +22,21 @@ def judge_step_size(evidence: Evidence) -> Outcome:
     method = evidence.run.method
     if method is None:
         return Outcome(Verdict.NOT_APPLICABLE, "No method was given.")
-    return _batch(evidence, method) if isinstance(method, Batch) else _online(evidence, method)
+    outcome = _batch(evidence, method) if isinstance(method, Batch) else _online(evidence, method)
+    if outcome.verdict in (Verdict.PROVED, Verdict.UNMET):
+        return outcome
+    # The observed constant says nothing of a step that overflows, and too little of one that rounding blurs.
+    if evidence.entries <= evidence.run.steps:
+        doubt = f"The run overflows at entry {evidence.entries}, where no constant can be measured"
+    elif outcome.verdict is Verdict.HOLDS and (blurred := rises(evidence).blurred).size:
+        doubt = (
+            f"It passes with the observed constant, but only within rounding: E rises at step {blurred[0]}"
+        )
+    else:
+        return outcome
+    return outcome._replace(
+        verdict=Verdict.INCONCLUSIVE, explanation=f"{doubt}. A smaller η or scaled data would decide."
+    )
 
 
 def allowed_step_size(constant: float, lam: float) -> float:

@@ -7,14 +7,14 @@ from enum import Enum, auto
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Allowance
+from pgdverify.constants.allowance import UNDERFLOW, Allowance
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.constants.trace import LONGEST_CYCLE, TURNS, Trace, norms
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 
-# Divergence: E and ‖w‖ both grew by this factor at each of the last steps, and ‖w‖ is far outside its range.
+# Divergence: E and ‖w‖ both grew by this factor at each of the last steps, and both are far outside their ranges.
 DIVERGING_STEPS = 5
 DIVERGING_FACTOR = 1.001
 FAR_OUTSIDE = 1e3
@@ -60,7 +60,7 @@ def find_limit(run: Run, trace: Trace, allowance: Allowance) -> Limit:
             motion = "repeat every epoch" if isinstance(run.method, Online) else "stand still"
         reason = f"The weights {motion}, to within rounding, while ‖∇E‖ stays at {run.gradient_norm[-1]:.3g}."
         return Limit(Fate.CYCLES, reason, period=period)
-    return _nearness_to_a_minimum(run, allowance)
+    return _nearness_to_a_minimum(run, trace, allowance)
 
 
 def has_constant_step(run: Run) -> bool:
@@ -74,7 +74,11 @@ def _diverges(run: Run) -> bool:
     last = np.stack([run.error[-DIVERGING_STEPS - 1 :], run.weight_norm[-DIVERGING_STEPS - 1 :]])
     usual = max(1.0, run.weight_norm[0], run.problem.weight_bound(run.error[0]) or 0.0)
     growing = (last[:, 1:] / DIVERGING_FACTOR > np.abs(last[:, :-1])).all()
-    return bool(growing and run.weight_norm[-1] > FAR_OUTSIDE * usual)
+    # Small inputs or slopes need large weights. A bounded output keeps the data error under 4 E(w⁰) + 3J.
+    usual_error = max(abs(run.error[0]), len(run.problem.data) if isinstance(run.problem, Problem) else 0)
+    return bool(
+        growing and run.weight_norm[-1] / FAR_OUTSIDE > usual and run.error[-1] / FAR_OUTSIDE > usual_error
+    )
 
 
 def _period(run: Run, trace: Trace, allowance: Allowance) -> int:
@@ -99,11 +103,12 @@ def _period(run: Run, trace: Trace, allowance: Allowance) -> int:
     return 0
 
 
-def _nearness_to_a_minimum(run: Run, allowance: Allowance) -> Limit:
+@np.errstate(all="ignore")
+def _nearness_to_a_minimum(run: Run, trace: Trace, allowance: Allowance) -> Limit:
     problem, final = run.problem, run.final
     gradient = problem.gradient(final)
     spectrum = Spectrum(problem, final)
-    # Within √u of a minimum, E is flat to its last digit.
+    # At the usual scales, E is flat to its last digit within √u of a minimum.
     tolerance = (
         math.sqrt(run.precision) * max(1.0, run.weight_norm[-1]) + math.sqrt(problem.size) * run.resolution
     )
@@ -113,14 +118,15 @@ def _nearness_to_a_minimum(run: Run, allowance: Allowance) -> Limit:
 
     if not spectrum.dense:
         # ‖H⁻¹g‖ ≥ ‖g‖²/‖Hg‖, which spares a large problem its eigenvalues until they can matter.
-        with np.errstate(all="ignore"):
-            least = float(gradient @ gradient / _length(spectrum.product(gradient)))
+        least = float(gradient @ gradient / _length(spectrum.product(gradient)))
         if least > tolerance:
             return undecided(
                 f"Not there yet: a Newton step is at least {least:.2g} long. {_remedy(run)}", least
             )
     if math.isnan(spectrum.smallest):
-        return undecided("The final Hessian's eigenvalues could not be found, so no minimum is shown.")
+        return undecided(
+            "The final Hessian's eigenvalues could not be found. Scaled data or a smaller model may decide."
+        )
     if spectrum.smallest < -spectrum.resolution:
         return undecided(
             f"Not near a minimum: the final Hessian has the eigenvalue {spectrum.smallest:.2g}. {_remedy(run)}"
@@ -141,6 +147,8 @@ def _nearness_to_a_minimum(run: Run, allowance: Allowance) -> Limit:
             f"The gradient is lost in rounding, which could hide a Newton step of {hidden_step:.2g}, as with "
             "saturated units. A larger λ, or scaled data, would decide."
         )
+    if not (fall := float(gradient @ newton) / 2) <= _negligible_fall(run, spectrum, allowance):
+        return undecided(f"Not there yet: a Newton step would lower E by {fall:.2g}. {_remedy(run)}")
     moved = Spectrum(problem, final - newton).product(newton)
     if not _length(moved - spectrum.product(newton)) <= HESSIAN_CHANGE * _length(gradient):
         return undecided(
@@ -153,6 +161,10 @@ def _nearness_to_a_minimum(run: Run, allowance: Allowance) -> Limit:
         return undecided(
             f"The final weights are at a minimum that repels at this η; use η < {stable:.4g}.", step
         )
+    if isinstance(run.method, Online) and (
+        doubt := _online_doubt(run, run.method, trace, spectrum, tolerance)
+    ):
+        return undecided(f"The final weights are at a minimum, but {doubt}.")
     if problem.gradient_is_wrong(final):
         return undecided(
             "The supplied gradient is wrong, so its zero need not be a minimum; correct it.", step
@@ -166,11 +178,35 @@ def _nearness_to_a_minimum(run: Run, allowance: Allowance) -> Limit:
     )
 
 
+def _negligible_fall(run: Run, spectrum: Spectrum, allowance: Allowance) -> float:
+    """With large inputs or small targets, even a short Newton step can take away most of E.
+
+    The share u^¾ leaves room for the Hessian's condition number, with which a run's rounding floor rises.
+    """
+    share = run.precision**0.75
+    floor = share * run.weight_norm[-1] + math.sqrt(run.problem.size) * run.resolution + UNDERFLOW
+    rounding = allowance.at_entries(np.array([run.steps]))[0, 0]
+    return float(share * np.abs(run.error[[0, -1]]).max() + spectrum.largest * floor**2 + rounding)
+
+
+def _online_doubt(run: Run, method: Online, trace: Trace, spectrum: Spectrum, tolerance: float) -> str | None:
+    """Why an online run may not stay at the minimum where its last epoch ends."""
+    if not run.steps:
+        return "no epoch shows that the run stays there; take at least one"
+    if method.beta == 0 and not (swing := math.sqrt(trace.sample_moves[-1])) <= tolerance:
+        return (
+            f"the samples move them by {swing:.2g} within each epoch. A falling step size (β > 0) is needed"
+        )
+    # An epoch can be stable above batch descent's limit, which a run shows by arriving from elsewhere.
+    arrived = _length(run.final - run.start) > 2 * tolerance
+    if not arrived and method.step_sizes([run.steps])[0] * spectrum.largest >= 2:
+        return f"it may repel at this step size; η₀ < {2 / spectrum.largest:.4g} would decide"
+    return None
+
+
 def _remedy(run: Run) -> str:
     if isinstance(run.method, Online):
-        return (
-            "A proof (--prove) may decide." if run.method.beta else "A falling step size (β > 0) is needed."
-        )
+        return f"{'A proof (--prove)' if run.method.beta else 'A falling step size (β > 0)'} may decide."
     provable = isinstance(run.problem, Problem) and run.method is not None
     return "More steps or a proof (--prove) may decide." if provable else "More steps may decide."
 

@@ -17,6 +17,8 @@ MOST_DENSE_WEIGHTS = 400
 LANCZOS_VECTORS = 60
 LANCZOS_RESTARTS = 40
 LANCZOS_TOLERANCE = 1e-6
+# Products under this have lost digits to underflow, and count as 0.
+SMALLEST_SCALE = 1e-300
 # An eigenvalue under this share of the largest may be rounding: each entry sums many rounded terms.
 DENSE_RESOLUTION = 1e-12
 
@@ -84,13 +86,14 @@ class Spectrum:
     def _lanczos_largest(self, shift: float, sign: float) -> float:
         from scipy.sparse.linalg import ArpackError, eigsh
 
-        operator = self._operator(shift, sign)
         start = np.random.default_rng(0).standard_normal(self._problem.size)
-        if not np.isfinite(operator @ start).all():
-            return math.nan
+        # ARPACK's tolerance turns absolute below 4e-11, and it returns noise for a zero matrix.
+        scale = float(np.abs(self._operator(shift, sign) @ start).max())
+        if not SMALLEST_SCALE < scale < math.inf:
+            return 0.0 if scale <= SMALLEST_SCALE else math.nan
         try:
             values, _ = eigsh(
-                operator,
+                self._operator(shift / scale, sign / scale),
                 1,
                 which="LA",
                 v0=start,
@@ -100,4 +103,4 @@ class Spectrum:
             )
         except ArpackError:
             return math.nan
-        return float(values[0])
+        return float(values[0]) * scale

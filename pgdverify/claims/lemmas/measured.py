@@ -58,7 +58,7 @@ def start_radius(evidence: Evidence) -> float:
     bound = run.problem.weight_bound(run.error[0])
     if bound is None:
         return math.inf
-    return bound * (1 + weight_bound_allowance(run)) + math.sqrt(run.problem.size) * run.resolution
+    return bound + weight_bound_allowance(run, bound)
 
 
 @once
