@@ -29,6 +29,12 @@ def with_data(model, samples, inputs, scale=1.0, biases=True):
     return pv.Problem(model, random_data(samples, inputs, scale), pv.L2(0.01, biases))
 
 
+def chaotic_problem():
+    random = np.random.default_rng(0)
+    data = pv.Dataset(random.normal(size=(1000, 2)), random.uniform(-1, 1, 1000))
+    return pv.Problem(pv.FeedForward(4, pv.Tanh()), data, pv.L2(1))
+
+
 EXACT_FIT = pv.Problem(pv.RecurrentNeuron(), pv.Dataset([[1.0]], [0.7]), pv.L2(0))
 # A problem, a method, the steps, and the other arguments of the sweep.
 SWEEPS = {
@@ -60,12 +66,8 @@ SWEEPS = {
     "saturated": (with_data(pv.FeedForward(2), 9, 2, scale=1e4), pv.Online(0.5, 0.1), 50, {}),
     "a wide network": (with_data(pv.FeedForward(70), 10, 9), pv.Online(0.1), 10, {}),
     "a long sequence": (with_data(pv.RecurrentNeuron(), 3000, 2), pv.Batch(1), 12, {"eta": [0.002, 0.1]}),
-    "chaotic epochs": (
-        with_data(pv.FeedForward(3, pv.Tanh()), 300, 2),
-        pv.Online(1, 0.001),
-        60,
-        {"eta": [0.3, 1], "start_scale": 2},
-    ),
+    # Rounding changes where an epoch ends, so the largest γ is right only if the audit turns the screen off.
+    "chaotic epochs": (chaotic_problem(), pv.Online(2, 0.001), 30, {}),
 }
 
 
@@ -155,7 +157,7 @@ def test_every_instruction_set_gives_the_same_rows(problem, method, monkeypatch)
 @pytest.mark.parametrize(("problem", "method"), [(OR, pv.Batch(0.5)), (PARITY, pv.Online(0.5))])
 def test_memory_does_not_grow_with_the_steps(problem, method):
     peaks = []
-    for steps in (100, 100, 20_000):
+    for steps in (20_000, 100, 20_000):  # The first also pays for imports.
         tracemalloc.start()
         pv.sweep(problem, method, steps, seeds=2)
         peaks.append(tracemalloc.get_traced_memory()[1])
