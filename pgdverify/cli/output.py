@@ -1,8 +1,11 @@
 """Where a command's results go."""
 
 import argparse
+import os
+import stat
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +31,9 @@ def require_writable(arguments: argparse.Namespace, attributes: Iterable[str]) -
     for attribute in attributes:
         if (name := getattr(arguments, attribute)) is None:
             continue
-        path = Path(name).resolve()
-        if path.is_dir() or not path.parent.is_dir():
-            fault = "is a folder" if path.is_dir() else "is in a folder that does not exist"
+        if fault := _fault(Path(name)):
             raise InputError(f"--{attribute} {name} {fault}; choose another path")
+        path = Path(name).resolve()
         if path in taken:
             raise InputError(
                 f"--{attribute} {name} would replace a file that this command uses; choose another path"
@@ -39,21 +41,47 @@ def require_writable(arguments: argparse.Namespace, attributes: Iterable[str]) -
         taken.add(path)
 
 
+def _fault(path: Path) -> str | None:
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        mode = stat.S_IFREG
+    except OSError as error:
+        return f"cannot be written: {error.strerror}"
+    if stat.S_ISDIR(mode):
+        return "is a folder"
+    folder = path.resolve().parent
+    if not folder.is_dir():
+        return "is in a folder that does not exist"
+    # A device or a pipe is written in place, and a file beside the one that it replaces.
+    return "is in a read-only folder" if stat.S_ISREG(mode) and not os.access(folder, os.W_OK) else None
+
+
 def show_reports(reports: Sequence[Report], arguments: argparse.Namespace) -> int:
     """Print the reports, write their page if it is asked for, and return the exit status."""
-    if arguments.json:
-        print(json_report.dumps(json_report.document(reports)))
-    else:
-        terminal.print_reports(reports, brief=not getattr(arguments, "all", False))
-    write_page(arguments, reports)
+    with then_write_page(arguments, reports):
+        if arguments.json:
+            print(json_report.dumps(json_report.document(reports)))
+        else:
+            terminal.print_reports(reports, brief=not getattr(arguments, "all", False))
     return 0 if all(report.ok for report in reports) else 1
 
 
-def write_page(arguments: argparse.Namespace, result: object, **details: Any) -> None:
-    """Serve --html. It comes after the printing, so that a full disk does not lose the result."""
-    if arguments.html is not None:
+@contextmanager
+def then_write_page(arguments: argparse.Namespace, result: object, **details: Any) -> Iterator[None]:
+    """Serve --html after the printing within. A full disk then loses no result, and a closed pipe no page."""
+    try:
+        yield
+    except BrokenPipeError:
+        _write_page(arguments.html, result, details)
+        raise
+    _write_page(arguments.html, result, details)
+
+
+def _write_page(path: str | None, result: object, details: dict[str, Any]) -> None:
+    if path is not None:
         from pgdverify.reports import html, pages
 
-        html.write_page(pages.page_of(result, **details), arguments.html)
+        html.write_page(pages.page_of(result, **details), path)
         # Standard output holds the results alone.
-        print(f"Wrote {printable(arguments.html)}", file=sys.stderr)
+        print(f"Wrote {printable(path)}", file=sys.stderr)

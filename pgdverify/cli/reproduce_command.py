@@ -3,7 +3,7 @@
 import argparse
 from dataclasses import asdict
 
-from pgdverify.cli.output import add_output_options, require_writable, write_page
+from pgdverify.cli.output import add_output_options, require_writable, then_write_page
 from pgdverify.papers.reproduction import reproduce
 from pgdverify.reports import json_report, terminal
 from pgdverify.reports.reproduction_report import print_reproduction
@@ -24,12 +24,12 @@ def run(arguments: argparse.Namespace) -> int:
         from pgdverify.reports.paper_figures import save_figures
 
         files = [str(path) for path in save_figures(reproduction, arguments.out)]
-    if arguments.json:
-        print(json_report.dumps({"ok": reproduction.ok, **asdict(reproduction), "files": files}))
-    else:
-        print_reproduction(reproduction)
-        hint = ["Add --out DIR or --html PATH to draw the four figures."] * (arguments.html is None)
-        for line in [f"Wrote {name}" for name in files] or hint:
-            terminal.console().print(terminal.plain(line, "dim"), soft_wrap=True)
-    write_page(arguments, reproduction)
+    with then_write_page(arguments, reproduction):
+        if arguments.json:
+            print(json_report.dumps({"ok": reproduction.ok, **asdict(reproduction), "files": files}))
+        else:
+            print_reproduction(reproduction)
+            hint = ["Add --out DIR or --html PATH to draw the four figures."] * (arguments.html is None)
+            for line in [f"Wrote {name}" for name in files] or hint:
+                terminal.console().print(terminal.plain(line, "dim"), soft_wrap=True)
     return 0 if reproduction.ok else 1

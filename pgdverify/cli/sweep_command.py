@@ -7,7 +7,7 @@ from contextlib import nullcontext
 
 from pgdverify.arguments import non_negative, positive
 from pgdverify.cli import ranges
-from pgdverify.cli.output import add_output_options, require_writable, write_page
+from pgdverify.cli.output import add_output_options, require_writable, then_write_page
 from pgdverify.cli.problem_options import (
     LAMBDA,
     add_problem_options,
@@ -80,14 +80,16 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.csv is not None:
         result.to_csv(arguments.csv)
     data = _data_arguments(arguments)
-    if arguments.json:
-        print(json_report.dumps(sweep_report.document(result, data)))
-    else:
-        sweep_report.print_sweep(result, data)
     command = replay_command(
         arguments, "sweep", eta=arguments.etas, lam=arguments.lams, beta=arguments.betas, steps=steps
     )
-    write_page(arguments, result, data=data, command=f"{command} --seeds {shlex.quote(arguments.seeds)}")
+    with then_write_page(
+        arguments, result, data=data, command=f"{command} --seeds {shlex.quote(arguments.seeds)}"
+    ):
+        if arguments.json:
+            print(json_report.dumps(sweep_report.document(result, data)))
+        else:
+            sweep_report.print_sweep(result, data)
     return 0 if result.ok else 1
 
 

@@ -95,11 +95,12 @@ def fit_scale(
     shown = np.append(values, [x for x in levels if x == 0 or LOWEST < abs(x) <= min(FAR * reach, HIGHEST)])
     low, high = (shown.min(), shown.max()) if shown.size else (0.0, 1.0)
     span = max(-low, high) / detail
-    if sizes.size and ((logarithmic and low >= 0) or (span > WIDE and low > 0)):
+    if sizes.size and (((logarithmic or span > FAR**2) and low >= 0) or (span > WIDE and low > 0)):
         axes.set_yscale("log")
         # More than a decade, so that the ticks are whole powers.
         low = min(shown[shown > 0].min(), high / 12)
     elif span > WIDE:
+        low, high = min(low, 0.0), max(high, 0.0)
         decades = min(math.log10(span), 100)
         linear = 10.0 ** math.floor(math.log10(max(-low, high)) - decades)
         axes.set_yscale("symlog", linthresh=linear, linscale=max(1, decades / 5))
@@ -132,7 +133,7 @@ def remark(axes: Axes, text: str) -> None:
     axes.plot([], [], linestyle="none", label=text)
 
 
-def mathematical(value: float, digits: int = 3) -> str:
+def mathematical(value: float, digits: int = 4) -> str:
     mantissa, _, exponent = number(value, digits).replace("∞", r"\infty").partition("e")
     return rf"${mantissa}\times10^{{{int(exponent)}}}$" if exponent else f"${mantissa}$"
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from matplotlib.axes import Axes
 
@@ -69,7 +69,9 @@ def page_of(result: object, data: Sequence[str] | None = None, command: str = ""
         case Reproduction():
             return reproduction_page(result)
         case [_, *_] if all(isinstance(item, Report | Run) for item in result):
-            return reports_page([item if isinstance(item, Report) else check(item) for item in result])
+            return reports_page(
+                [check(item) if isinstance(item, Run) else cast(Report, item) for item in result]
+            )
     raise InputError(
         f"result is a {type(result).__name__}; give a Report, Run, Sweep, Certificate or Reproduction, "
         "or a list of one or more Reports"

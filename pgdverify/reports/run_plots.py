@@ -28,6 +28,8 @@ from pgdverify.training.run import Run
 
 # Most of what happens in a longer run happens early, so its steps go on a logarithmic axis.
 MOST_LINEAR_STEPS = 100
+# A curve that keeps within this share of the axis shows little.
+FLAT = 0.12
 VIOLATION = {"marker": "x", "color": VERMILION, "markersize": 5, "gid": "violations"}
 UNMET = {"marker": "o", "color": ORANGE, "markersize": 4.5, "markerfacecolor": "none", "gid": "unmet"}
 
@@ -48,7 +50,8 @@ def error(subject: Run | Report, ax: Axes | None = None, *, title: str | None = 
     _curve(axes, total, "$E$", np.union1d(ends - 1, ends), color=BLUE, linewidth=2, zorder=3)
     _curve(axes, data, "data error", color=GREEN, linestyle="--")
     _curve(axes, penalty, "penalty", color=PURPLE, linestyle=":")
-    _marks(axes, ends, total, f"$E$ rises: {counted(len(failures), _unit(run))}", VIOLATION)
+    _marks(axes, ends, total, f"$E$ rises at {counted(len(failures), _unit(run))}", VIOLATION)
+    _magnify(axes, total, penalty, ends)
     return _finished(axes, evidence)
 
 
@@ -67,7 +70,7 @@ def weights(subject: Run | Report, ax: Axes | None = None, *, title: str | None 
     drawing.draw_level(axes, finding.rhs, "bound", color=GREY, linestyle="--")
     if finding.step is not None:
         above = finding.step + np.flatnonzero(norms[finding.step :] > finding.rhs)
-        _marks(axes, marked(above, norms), norms, f"above it: {counted(len(above), 'time')}", VIOLATION)
+        _marks(axes, marked(above, norms), norms, f"above it {counted(len(above), 'time')}", VIOLATION)
     return _finished(axes, evidence)
 
 
@@ -140,7 +143,7 @@ def constant(
     elif own and isinstance(method, Batch):
         drawing.draw_level(axes, needed, r"$\eta$ needs $C$ under", color=GREEN, linestyle="-.")
         unmet = np.flatnonzero(method.eta >= allowed_step_sizes(values, evidence.run.problem.lam or 0.0))
-        _marks(axes, marked(unmet, values), values, f"(24) unmet: {counted(len(unmet), 'step')}", UNMET)
+        _marks(axes, marked(unmet, values), values, f"(24) unmet at {counted(len(unmet), 'step')}", UNMET)
     return _finished(axes, evidence)
 
 
@@ -202,6 +205,26 @@ def _marks(axes: Axes, entries: Steps, values: Floats, label: str, style: dict[s
         axes.plot(entries, heights, linestyle="none", label=label, clip_on=False, zorder=4, **style)  # type: ignore[arg-type]
 
 
+def _magnify(axes: Axes, total: Floats, penalty: Floats, ends: Steps) -> None:
+    """Where E and both parts are flat along the edges, the empty middle shows E on a scale of its own."""
+    if axes.get_yscale() != "linear" or not np.isfinite(penalty).all() or total.min() <= 0:
+        return
+    low, high = total.min(), total.max()
+    lesser = min(np.abs(penalty).max(), np.abs(total - penalty).max())
+    if not (1e-12 * high < high - low < FLAT * high and lesser < FLAT * high < drawing.HIGHEST):
+        return
+    inset = axes.inset_axes(
+        (0.22, 0.22, 0.72, 0.46), sharex=axes, ylim=(1.1 * low - 0.1 * high, 1.1 * high - 0.1 * low)
+    )
+    _curve(inset, total, "", np.union1d(ends - 1, ends), color=BLUE)
+    _marks(inset, ends, total, "", VIOLATION)
+    inset.tick_params(labelsize="x-small", labelbottom=False)
+    inset.yaxis.get_offset_text().set_fontsize("x-small")
+    inset.text(
+        0.97, 0.93, "$E$, magnified", transform=inset.transAxes, ha="right", va="top", fontsize="small"
+    )
+
+
 def _finished(axes: Axes, evidence: Evidence) -> Axes:
     if evidence.entries <= evidence.run.steps:
         label = f"overflow or NaN at {evidence.entries:,}"
@@ -218,7 +241,7 @@ def _epoch_condition(axes: Axes, evidence: Evidence, gamma: Constant) -> None:
         label=rf"observed $\gamma$ {mathematical(gamma.observed)}",
     )
     _curve(axes, allowed, r"most that $\eta_n$ allows", color=GREEN, linestyle="-.")
-    _marks(axes, marked(unmet, allowed), allowed, f"(5.11) unmet: {counted(len(unmet), 'epoch')}", UNMET)
+    _marks(axes, marked(unmet, allowed), allowed, f"(5.11) unmet at {counted(len(unmet), 'epoch')}", UNMET)
 
 
 def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
@@ -235,7 +258,7 @@ def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
         power = rates.predicted_online_rate(minimum, method)
         entries = np.geomspace(max(run.steps / 30, 0.5), run.steps, 100)
         heights = norms[-1] * (method.step_sizes([run.steps]) / method.step_sizes(entries)) ** power
-        label = f"predicted in the limit: $n^{{{power:.2g}}}$"
+        label = rf"predicted: $\eta_n^{{{-power:.2g}}}\sim n^{{{power:.2g}}}$"
     else:
         factor = rates.predicted_batch_rate(minimum, method.eta)
         if factor >= 1:
@@ -245,7 +268,7 @@ def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
         entries = np.linspace(0, min(2 * anchor or run.steps, run.steps), 100)
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             heights = drawing.drawable(norms[anchor] * factor ** (entries - anchor))
-        digits = 3 + max(0, -math.floor(math.log10(1 - factor)) - 1)
+        digits = 3 - math.floor(math.log10(1 - factor))
         label = rf"predicted: $\times${mathematical(factor, digits)} a step"
     axes.plot(entries, heights, color=ORANGE, linestyle="--", linewidth=1.8, label=label, gid="predicted")
     return None

@@ -6,7 +6,6 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.patheffects import withStroke
 from matplotlib.ticker import PercentFormatter
 
 from pgdverify.arguments import Floats
@@ -80,7 +79,7 @@ def sweep_map(
     axes, label = drawing.axes_for(ax, title), f"seeds with {claim} {failure(claim)}"
     varying = [place for place, count in enumerate(shares.shape) if count > 1] or [0]
     if len(varying) == 3:
-        drawing.remark(axes, rf"all {len(plan.beta)} values of $\beta$ together")
+        drawing.remark(axes, rf"{len(plan.beta)} values of $\beta$ together")
     # Only against η can the boundaries be drawn.
     sides = varying[:2] if online else sorted({0, *varying})
     shares = shares.mean(axis=tuple(place for place in range(3) if place not in sides))
@@ -139,7 +138,9 @@ def _cells(axes: Axes, columns: Setting, rows: Setting, shares: Floats, label: s
             share = shares[row, column]
             text = f"{share:.0%}" if 0.01 <= share <= 0.99 else percentage(share)
             style = {"ha": "center", "va": "center", "color": "white" if share > 0.55 else "black"}
-            axes.text(columns.places[column], rows.places[row], text, style, fontsize="x-small")
+            # In the cell's colour, so that a boundary passes behind the number.
+            patch = {"facecolor": SHARES(share), "linewidth": 0, "pad": 0.5}
+            axes.text(columns.places[column], rows.places[row], text, style, fontsize="x-small", bbox=patch)
 
 
 def _boundaries(axes: Axes, result: Sweep, etas: Setting, heights: Floats) -> None:
@@ -158,9 +159,8 @@ def _boundaries(axes: Axes, result: Sweep, etas: Setting, heights: Floats) -> No
                 np.repeat(np.clip(values, nearest[0] / REACH, nearest[1] * REACH), 2),
                 np.repeat(heights, 2)[1:-1],
             )
-            halo = [withStroke(linewidth=3.2, foreground="white")]
             axes.plot(
-                *steps, color=colour, linestyle=line, label=f"{name} to the left", path_effects=halo, gid=name
+                *steps, color=colour, linestyle=line, label=f"{name} to the left", gapcolor="white", gid=name
             )
         elif (values > 0).any():
             least = drawing.mathematical(values[values > 0].min())
