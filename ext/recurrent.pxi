@@ -44,6 +44,7 @@ cdef inline real recurrent_backward(
             signal = mad(w[0], signal, residual) * tape[(2 * j + 1) * stride]
             if gradient != NULL:
                 gradient[0] = mad(signal, tape[2 * j * stride], gradient[0])
-                for a in range(net.width):
+                # Backwards like j, so that the inputs are read as one stream.
+                for a in range(net.width - 1, -1, -1):
                     gradient[1 + a] = mad(signal, inputs[j * net.width + a], gradient[1 + a])
     return signal
