@@ -85,7 +85,8 @@ def parametrize_with_claims(
         names = [name for name in inspect.signature(test).parameters if name != "self"][:2]
         if len(names) < 2:
             raise InputError(f"{test.__name__} must take two arguments, the run and the check to call on it")
-        return pytest.mark.parametrize(names, cases)(test)
+        marked: Test = pytest.mark.parametrize(names, cases)(test)
+        return marked
 
     return decorate
 

@@ -9,15 +9,19 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.constants.allowance import UNDERFLOW, Allowance
 from pgdverify.constants.spectrum import Spectrum
-from pgdverify.constants.trace import LONGEST_CYCLE, TURNS, Trace, norms
+from pgdverify.constants.trace import LONGEST_CYCLE, TURNS, Trace, finite_entries, norms
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
+from pgdverify.training.train import train
 
 # Divergence: E and ‖w‖ both grew by this factor at each of the last steps, and both are far outside their ranges.
 DIVERGING_STEPS = 5
 DIVERGING_FACTOR = 1.001
 FAR_OUTSIDE = 1e3
+# Such a run is trained on until ‖w‖ would pass this, and its square overflow, or for at most so many steps.
+OVERFLOWING_NORM = 1e155
+MOST_STEPS_AHEAD = 1000
 # Over a negligible Newton step the Hessian barely changes. At a degenerate or saturated point it changes by half.
 HESSIAN_CHANGE = 0.05
 
@@ -71,14 +75,26 @@ def _diverges(run: Run) -> bool:
     # A falling step size can bring a run back from any finite distance.
     if not has_constant_step(run) or run.steps < DIVERGING_STEPS:
         return False
-    last = np.stack([run.error[-DIVERGING_STEPS - 1 :], run.weight_norm[-DIVERGING_STEPS - 1 :]])
     usual = max(1.0, run.weight_norm[0], run.problem.weight_bound(run.error[0]) or 0.0)
-    growing = (last[:, 1:] / DIVERGING_FACTOR > np.abs(last[:, :-1])).all()
     # Small inputs or slopes need large weights. A bounded output keeps the data error under 4 E(w⁰) + 3J.
     usual_error = max(abs(run.error[0]), len(run.problem.data) if isinstance(run.problem, Problem) else 0)
-    return bool(
-        growing and run.weight_norm[-1] / FAR_OUTSIDE > usual and run.error[-1] / FAR_OUTSIDE > usual_error
-    )
+    far = run.weight_norm[-1] / FAR_OUTSIDE > usual and run.error[-1] / FAR_OUTSIDE > usual_error
+    return bool(far) and _ends_growing(run) and not _turns_back(run)
+
+
+def _ends_growing(run: Run) -> bool:
+    last = np.stack([run.error[-DIVERGING_STEPS - 1 :], run.weight_norm[-DIVERGING_STEPS - 1 :]])
+    return bool((last[:, 1:] / DIVERGING_FACTOR > np.abs(last[:, :-1])).all())
+
+
+def _turns_back(run: Run) -> bool:
+    """Whether further training ends the growth, as when a hidden unit that feeds it changes sides."""
+    if run.path is not None or run.method is None:
+        return False
+    before, norm = run.weight_norm[-2:]
+    to_overflow = math.ceil(math.log(OVERFLOWING_NORM / norm) / math.log(norm / before))
+    ahead = train(run.problem, run.method, min(to_overflow + DIVERGING_STEPS, MOST_STEPS_AHEAD), run.final)
+    return finite_entries(ahead) > ahead.steps and not _ends_growing(ahead)
 
 
 def _period(run: Run, trace: Trace, allowance: Allowance) -> int:

@@ -79,7 +79,7 @@ def step_moves(run: Run, first: int, block: Floats) -> Floats:
         lost = norms(moves) <= weight_rounding(run, first + np.arange(len(moves)))
     else:
         # The step of (7) itself: near a limit, the difference of rounded weights has lost its direction.
-        lost = ~moves.any(axis=1)
+        lost = np.abs(moves).max(axis=1) == 0
         if not lost.all():
             run.problem.measure(block[:-1], moves)
             moves *= -run.method.eta

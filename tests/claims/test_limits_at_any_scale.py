@@ -107,3 +107,12 @@ def test_lanczos_is_as_accurate_at_any_scale(scale):
     assert abs(spectrum.largest - dense[-1]) <= spectrum.resolution
     assert abs(spectrum.smallest - dense[0]) <= spectrum.resolution
     assert not spectrum.positive_definite
+
+
+def test_growth_that_turns_back_is_no_divergence():
+    data = pv.Dataset([[3], [-2], [-2], [3], [2]], [0.8, 0.3, 0.7, 0.4, 0.8])
+    problem = pv.Problem(pv.FeedForward(1, output=pv.Identity(), bias=False), data, pv.L2(0.5))
+    early, late = (pv.train(problem, pv.Online(4, 0), steps) for steps in (27, 3000))
+    assert (np.diff([early.error[-6:], early.weight_norm[-6:]]) > 0).all()
+    assert late.error[-1] < 1e4 < 1e14 < early.error[-1]
+    assert limit_verdicts(early) == {"inconclusive"}
