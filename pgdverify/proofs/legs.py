@@ -12,7 +12,7 @@ from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.curves import Nodes
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.epochs import above, arb_network, directions, from_balls, jacobians
-from pgdverify.proofs.intervals import Intervals
+from pgdverify.proofs.intervals import ULP, Intervals
 from pgdverify.proofs.matrices import eigenvalue_range
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.leg import LEBESGUE, NODES, Span, chebyshev_transform
@@ -23,6 +23,8 @@ from pgdverify.verifier.verification import BITS
 def defects_at(enclosed: Enclosed, nodes: Nodes, path: Floats) -> Intervals:
     """At each node, how far an epoch from the curve misses it, divided by η."""
     points, chords = _curve(path, nodes)
+    # The search measures a leg against this result's width, which must not vanish with the weights.
+    points = points + Intervals.around(0.0, ULP)
     return directions(enclosed, points, nodes.etas) + chords * nodes.paces[:, None]
 
 

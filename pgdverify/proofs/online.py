@@ -146,6 +146,8 @@ def _why_lost(tube: Tube, budget: Budget) -> Undecided:
         remedy = "With λ = 0, E may have no minimiser, or none that is isolated: use a λ above 0."
     elif tube.entry < TRAINABLE:
         remedy = "Train well past that entry, so that the proof can start later, or lower η₀."
+    elif not enclosed.problem.penalised.all():
+        remedy = "An unpenalised bias may drift without limit: penalise the biases."
     else:
         remedy = "A larger λ, scaled data, or a smaller β that lets training get further may help."
     return Undecided(

@@ -14,7 +14,7 @@ from pgdverify.proofs.intervals import round_down, round_up
 from pgdverify.proofs.legs import contraction_below, defect_above, defects_at
 from pgdverify.training.methods import Online
 from pgdverify.verifier.balls import balls, norm_above
-from pgdverify.verifier.leg import NODES, WEIGHT_ROOM, Leg
+from pgdverify.verifier.leg import DISC, NODES, WEIGHT_ROOM, Leg
 from pgdverify.verifier.online import ends, span_of, step_size
 
 # Over fewer epochs than this, a polynomial is no cheaper than the epochs one by one.
@@ -24,6 +24,8 @@ MOST_SINGLE_EPOCHS = 64
 ENTRY_BITS = 52
 # A leg's defect may be this many times what rounding alone would make it.
 DEFECT_GOAL = 4
+# However short a leg is, the remainder of its defect has this share of the curve's speed.
+SPEED_SHARE = 2 / (2 * (DISC - 1)) ** NODES
 # What one leg's loose bound on the contraction may add to the logarithm of the tube's width.
 GROWTH_GOAL = 0.03
 # From this radius on the tube's own width starts to cost contraction, so legs must waste less.
@@ -99,7 +101,9 @@ class Tube:
         if not strain < 1.1 and not span.single:
             return Attempt(strain)
         remainder, jacobian_remainder = map(above, span.remainders(self.network, balls(path)))
-        strain = max(strain, _root(remainder / (DEFECT_GOAL * noise), 4))
+        velocity = nodes.velocities[0] @ path
+        unavoidable = SPEED_SHARE * float(np.linalg.norm(velocity))
+        strain = max(strain, _root(remainder / (DEFECT_GOAL * (noise + unavoidable)), 4))
         if not strain < 1.1 and not span.single:
             return Attempt(strain)
         stated = round_up(1.01 * defect_above(span, defects, remainder))
@@ -137,7 +141,7 @@ class Tube:
         self.legs.append(leg)
         self.entry, self.end, self.distance = leg.last_entry(), last, final
         self.point, self.at_rest = last.astype(float), span.negligible and contraction * duration > REST
-        self._velocity = nodes.velocities[0] @ path
+        self._velocity = velocity
         return Attempt(strain, leg)
 
 

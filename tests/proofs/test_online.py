@@ -111,6 +111,13 @@ def test_the_exact_iteration_stays_in_the_tube():
         first = leg.end
 
 
+@pytest.mark.parametrize(("lam", "beta", "start"), [(0.7, 0.01, (0.1, 0.1)), (2.0, 10.0, (3.0, -2.0))])
+def test_legs_grow_long_where_every_sample_s_gradient_vanishes(lam, beta, start):
+    """Rounding errors vanish at W = 0 here. What is left of the remainder must not shorten the legs."""
+    run = two_weights(pv.Tanh(), lam, beta, steps=5, start=start)
+    assert len(pv.prove(run, time_limit=20).statements[0].legs) < 300
+
+
 def test_a_run_whose_error_rises_still_converges():
     assert pv.prove(f3()).verdict == "proved"
 
