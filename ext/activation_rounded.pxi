@@ -14,7 +14,13 @@ cdef inline floating sigmoid_errors(
     cdef floating moved = mad(magnitude(x), UNIT_ROUNDOFF, x_error)
     cdef floating spread = moved * steepness(g)
     # |g″| ≤ steepness·g′, so within `moved` of x, g′ grows by at most exp(spread) ≤ 1 + 2·spread for spread ≤ 1.
-    cdef floating slope = where_positive(spread - one, steepest, derivative * mad(spread, 2.0, one))
+    cdef floating slope = derivative * mad(spread, 2.0, one)
+    cdef floating nearest, nearest_slope
+    if any_above(spread, one):
+        # Further out, g′ is largest at the point of that range which is nearest to 0.
+        nearest = magnitude(x) - moved
+        activate_floating(g, where_positive(nearest, nearest, <floating>0.0), &nearest_slope)
+        slope = where_positive(spread - one, nearest_slope, slope)
     derivative_error[0] = mad(derivative, ACTIVATION_ROUNDINGS * UNIT_ROUNDOFF, at_most(slope * spread, steepest))
     return mad(
         magnitude(value), ACTIVATION_ROUNDINGS * UNIT_ROUNDOFF,

@@ -140,6 +140,7 @@ class _Settling:
             (proved, Verdict.PROVED),
             (unknown, Verdict.INCONCLUSIVE),
             (unmet, Verdict.UNMET),
+            (self.overflows, Verdict.INCONCLUSIVE),
             step=survey.unmet_step,
         )
         self.rows["margin"][STEP_SIZE.name] = np.where(proved, safe, allowed) - eta
@@ -155,7 +156,7 @@ class _Settling:
         self.decide(
             STEP_SIZE.name,
             (faulty | fails, Verdict.UNMET),
-            (np.isnan(survey.constant), Verdict.INCONCLUSIVE),
+            (np.isnan(survey.constant) | self.overflows, Verdict.INCONCLUSIVE),
             step=survey.unmet_step,
         )
         margin = np.where(faulty & ~fails, fault_margin, survey.least_allowed - survey.constant)

@@ -116,3 +116,10 @@ def test_growth_that_turns_back_is_no_divergence():
     assert (np.diff([early.error[-6:], early.weight_norm[-6:]]) > 0).all()
     assert late.error[-1] < 1e4 < 1e14 < early.error[-1]
     assert limit_verdicts(early) == {"inconclusive"}
+
+
+def test_rounding_deep_in_saturation_does_not_blur_a_plain_rise():
+    problem = pv.Problem(pv.RecurrentNeuron(bias=False), pv.Dataset([[1e9], [2e9]], [1, 0.2]), pv.L2(0))
+    run = pv.train(problem, pv.Batch(100), 1, start=[0, 0])
+    assert run.error[1] > 2 * run.error[0]
+    assert pv.check(run)["monotone"].verdict == "violated"

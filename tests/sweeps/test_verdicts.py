@@ -49,6 +49,16 @@ SWEEPS = {
     ),
     "frozen": (OR, pv.Batch(1), 40, {"eta": [1e-300, 1e-17, 1e-15]}),
     "overflow": (OR, pv.Batch(1), 400, {"eta": [30, 1e80, 1e300], "lam": [0, 1]}),
+    "an overflow after steps that meet (24)": (
+        pv.Problem(
+            pv.RecurrentNeuron(pv.Identity(), bias=False),
+            pv.Dataset(np.full((3000, 1), 1e-3), np.ones(3000)),
+            pv.L2(0),
+        ),
+        pv.Batch(20),
+        5,
+        {"start_scale": 0},
+    ),
     "a start that overflows": (OR, pv.Batch(1), 5, {"start_scale": 1e200}),
     "a start at zero": (PARITY, pv.Online(0.5), 20, {"start_scale": 0, "lam": [0, 0.1]}),
     "no steps": (OR, pv.Batch(1), 0, {"eta": [0.01, 50]}),
