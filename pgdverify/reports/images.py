@@ -2,6 +2,7 @@
 
 import base64
 import io
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import cache
@@ -14,6 +15,7 @@ from matplotlib.font_manager import FontProperties
 from pgdverify.reports.drawing import Sheet
 
 FORMULA_FONT = FontProperties(size=14, math_fontfamily="stix")
+_SUM = re.compile(r"\\sum([_^](\{[^{}]*\}|\w))+")
 
 
 def plot_address(draw: Callable[[Axes], object]) -> str:
@@ -26,7 +28,8 @@ def plot_address(draw: Callable[[Axes], object]) -> str:
 @cache
 def formula_address(formula: str) -> str | None:
     """None if mathtext cannot set it, as may be the case with a Finding of the user's own."""
-    formula = formula.replace(r"\frac", r"\dfrac")
+    # mathtext sets fractions small, and leaves no room after a sum.
+    formula = _SUM.sub(r"\g<0>\\,", formula.replace(r"\frac", r"\dfrac"))
     with _own_style():
         try:
             width, height, depth, *_ = mathtext.MathTextParser("path").parse(f"${formula}$", 72, FORMULA_FONT)
@@ -45,5 +48,5 @@ def _own_style() -> AbstractContextManager[None]:
 
 def _address(figure: Figure) -> str:
     image = io.BytesIO()
-    figure.savefig(image, format="svg", dpi=200, transparent=True, metadata={"Date": None, "Creator": None})
+    figure.savefig(image, format="svg", dpi=200, facecolor="none", metadata={"Date": None, "Creator": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(image.getvalue()).decode()}"

@@ -22,7 +22,7 @@ from pgdverify.reports.sweep_plots import sweep_map
 from pgdverify.reports.text import conclusion, is_proof, settings_line
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import CLAIMS, failure
-from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
+from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
@@ -94,7 +94,10 @@ def reports_page(reports: Sequence[Report]) -> Page:
         }
         for report in reports
     ]
+    papers = dict.fromkeys(report.title.partition(": ")[0] for report in reports)
     title = reports[0].title if len(reports) == 1 else counted(len(reports), "report")
+    if set(papers) == set(AUTHORS.values()):
+        title = f"The experiments of {', and of '.join(papers)}"
     return Page("reports.html", title, conclusion(reports), verdict, {"sections": sections})
 
 

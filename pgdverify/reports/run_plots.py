@@ -83,10 +83,9 @@ def gradient(
     """
     evidence = _evidence(subject)
     run = evidence.run
-    # A geometric rate is straight on linear steps, and a power of n on logarithmic ones.
-    axes = _history_axes(
-        evidence, ax, title, "norm of the gradient", linear=not isinstance(run.method, Online)
-    )
+    # A geometric rate is straight on linear steps, unless the floor fills them; a power of n on logarithmic ones.
+    linear = not isinstance(run.method, Online) and _last_above_floor(run) * drawing.WIDE >= run.steps
+    axes = _history_axes(evidence, ax, title, "norm of the gradient", linear)
     norms = run.gradient_norm[: evidence.entries + 1]
     drawing.fit_scale(axes, norms[envelope(norms)], logarithmic=True)
     _curve(axes, norms, r"$\|\nabla E\|$", color=BLUE, linewidth=2)
@@ -214,11 +213,11 @@ def _magnify(axes: Axes, total: Floats, penalty: Floats, ends: Steps) -> None:
     if not (1e-12 * high < high - low < FLAT * high and lesser < FLAT * high < drawing.HIGHEST):
         return
     inset = axes.inset_axes(
-        (0.22, 0.22, 0.72, 0.46), sharex=axes, ylim=(1.1 * low - 0.1 * high, 1.1 * high - 0.1 * low)
+        (0.22, 0.26, 0.72, 0.46), sharex=axes, ylim=(1.1 * low - 0.1 * high, 1.1 * high - 0.1 * low)
     )
     _curve(inset, total, "", np.union1d(ends - 1, ends), color=BLUE)
     _marks(inset, ends, total, "", VIOLATION)
-    inset.tick_params(labelsize="x-small", labelbottom=False)
+    inset.tick_params(labelsize="x-small")
     inset.yaxis.get_offset_text().set_fontsize("x-small")
     inset.text(
         0.97, 0.93, "$E$, magnified", transform=inset.transAxes, ha="right", va="top", fontsize="small"
@@ -244,6 +243,12 @@ def _epoch_condition(axes: Axes, evidence: Evidence, gamma: Constant) -> None:
     _marks(axes, marked(unmet, allowed), allowed, f"(5.11) unmet at {counted(len(unmet), 'epoch')}", UNMET)
 
 
+def _last_above_floor(run: Run) -> int:
+    """The last entry at which the gradient is well above what rounding leaves of it."""
+    norms = run.gradient_norm
+    return int(np.flatnonzero(norms > math.sqrt(run.precision) * norms[0]).max(initial=0))
+
+
 def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
     """Only the slope is predicted, so the line is laid through a late entry of the run."""
     run, method = evidence.run, evidence.run.method
@@ -263,12 +268,11 @@ def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
         factor = rates.predicted_batch_rate(minimum, method.eta)
         if factor >= 1:
             return drawing.remark(axes, rf"the minimum repels: $\times${mathematical(factor)} a step")
-        # The last entry well above rounding's floor.
-        anchor = np.flatnonzero(norms > math.sqrt(run.precision) * norms[0]).max(initial=0)
-        entries = np.linspace(0, min(2 * anchor or run.steps, run.steps), 100)
+        anchor = _last_above_floor(run)
+        entries = np.geomspace(1, 1 + min(2 * anchor or run.steps, run.steps), 200) - 1
         with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
             heights = drawing.drawable(norms[anchor] * factor ** (entries - anchor))
-        digits = 3 - math.floor(math.log10(1 - factor))
+        digits = 2 - math.floor(math.log10(1 - factor))
         label = rf"predicted: $\times${mathematical(factor, digits)} a step"
     axes.plot(entries, heights, color=ORANGE, linestyle="--", linewidth=1.8, label=label, gid="predicted")
     return None

@@ -78,6 +78,8 @@ def sweep_map(
         shares = shares[:, :, settings[2].values == beta]
     axes, label = drawing.axes_for(ax, title), f"seeds with {claim} {failure(claim)}"
     varying = [place for place, count in enumerate(shares.shape) if count > 1] or [0]
+    if not shares.any():
+        drawing.remark(axes, "no seed fails")
     if len(varying) == 3:
         drawing.remark(axes, rf"{len(plan.beta)} values of $\beta$ together")
     # Only against η can the boundaries be drawn.
@@ -131,6 +133,7 @@ def _cells(axes: Axes, columns: Setting, rows: Setting, shares: Floats, label: s
     )
     bar = axes.figure.colorbar(mesh, ax=axes, label=label, extend="min", extendrect=True, aspect=28, pad=0.03)
     bar.set_ticks([LEAST_SHARE, 0.5, 1], labels=["any", "half", "all"], fontsize="small")
+    bar.ax.yaxis.labelpad = 7
     on_axis = (axes.transScale + axes.transLimits).transform
     narrowest = np.diff(on_axis(np.column_stack([columns.edges, np.zeros(len(columns.edges))]))[:, 0]).min()
     if narrowest >= NARROWEST_LABELLED and len(rows.values) <= MOST_LABELLED_ROWS:

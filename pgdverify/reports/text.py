@@ -64,7 +64,8 @@ def sides(finding: Finding) -> list[str]:
         parts += [f"{name} {value.replace('inf', '∞')}" for name, value in zip(names, values, strict=True)]
     if finding.margin is not None:
         parts.append(
-            f"margin {number(finding.margin)}" + " (within rounding)" * (true and finding.margin < 0)
+            f"{'least ' * (finding.step is not None)}margin {number(finding.margin)}"
+            + " (within rounding)" * (true and finding.margin < 0)
         )
     return parts
 

@@ -32,11 +32,16 @@ class Page(HTMLParser):
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
+        if tag == "pre":
+            self.opened = len(self.text)
 
     def handle_data(self, data):
         inside = self.tags[-1][0] if self.tags else None
         self.text += "" if inside in ("style", "title") else data
-        self.code += [data.strip()] if inside == "pre" and data.endswith("\n") and data.strip() else []
+
+    def handle_endtag(self, tag):
+        if tag == "pre":
+            self.code.append(self.text[self.opened :].strip())
 
     def count(self, tag, kind=None):
         return sum(name == tag and kind in (None, found.get("class")) for name, found in self.tags)
@@ -205,7 +210,7 @@ HARNESS = """<!DOCTYPE html><meta charset="utf-8"><pre id="found"></pre>{frames}
 onload = () => {{
   found.textContent = JSON.stringify([...document.querySelectorAll("iframe")].map(frame => {{
     const page = frame.contentDocument, images = [...page.images];
-    const outside = [...page.querySelectorAll("article *:not(.scrolls *)")]
+    const outside = [...page.querySelectorAll("article *")]
       .filter(element => element.getBoundingClientRect().right > page.documentElement.clientWidth + 0.5);
     return {{
       kind: frame.name,
