@@ -199,7 +199,7 @@ EDITS = {
     "no-legs": (lambda s: replace(s, legs=()), "inside the ball"),
     "no-legs-large-step": (lambda s: replace(s, legs=(), start=s.trap.centre), "too large"),
     "leg-missing": (lambda s: replace(s, legs=s.legs[:20] + s.legs[21:]), LEAVE),
-    "end": (lambda s: with_leg(s, 25, end=lambda end: end + 1), FOLLOW),
+    "end": (lambda s: with_leg(s, 25, end=lambda end: end + 1 + end // 10**6), FOLLOW),
     "doublings": (lambda s: with_leg(s, -1, doublings=lambda bits: bits + 1), FOLLOW),
     "doublings-huge": (lambda s: with_leg(s, -1, doublings=lambda _: 10**4000), "does not end after"),
     "doublings-negative": (lambda s: with_leg(s, -1, doublings=lambda _: -1), "does not end after"),
