@@ -118,8 +118,8 @@ def test_growth_that_turns_back_is_no_divergence():
     assert limit_verdicts(early) == {"inconclusive"}
 
 
-def test_rounding_deep_in_saturation_does_not_blur_a_plain_rise():
+def test_the_rounding_of_a_huge_net_input_does_not_count_deep_in_saturation():
     problem = pv.Problem(pv.RecurrentNeuron(bias=False), pv.Dataset([[1e9], [2e9]], [1, 0.2]), pv.L2(0))
-    run = pv.train(problem, pv.Batch(100), 1, start=[0, 0])
-    assert run.error[1] > 2 * run.error[0]
-    assert pv.check(run)["monotone"].verdict == "violated"
+    error_bound, gradient_bound = problem.rounding_errors(np.array([[0, 1e10]]))[:, 0]
+    assert error_bound < 1e-14
+    assert gradient_bound == 0
