@@ -67,7 +67,8 @@ class Cursor:
     def ahead(self) -> Floats:
         """This entry and at least one more."""
         while len(self._block) == 1:
-            self.entry, self._block = next(self._blocks)
+            # The tracker's bound is about this very row, which a replay need not give again to the last bit.
+            self._block = np.vstack([self._block, next(self._blocks)[1][1:]])
         return self._block
 
     def move(self, steps: int) -> Floats:

@@ -22,6 +22,7 @@ from pgdverify.proofs.subdivision import (
     Test,
     centres,
     describe,
+    in_full,
     is_exhausted,
     narrowest,
 )
@@ -136,11 +137,12 @@ def _rows(box: Intervals) -> Floats:
 def _proof(statement: DescentFromBox, run: Run) -> Proof:
     (lower, upper), trap = statement.starts, statement.trap
     symmetric = np.all(upper == upper[0]) and np.all(lower == -upper)
-    box = f"±{upper[0]:g}" if symmetric else f"the box from {describe(lower)} to {describe(upper)}"
+    corners = " to ".join(f"({', '.join(map(in_full, corner))})" for corner in statement.starts)
+    box = f"±{in_full(upper[0])}" if symmetric else f"the box from {corners}"
     iteration = f"In exact arithmetic, the iteration from every start in {box}"
     explanation = (
-        f"{iteration} never raises E at η = {statement.eta:g}, and converges to one strict local minimiser, "
-        f"enclosed to {trap.minimiser_within:g}, where E = {run.problem.error(trap.centre):.10g}."
+        f"{iteration} never raises E at η = {in_full(statement.eta)}, and converges to one strict local "
+        f"minimiser, enclosed to {trap.minimiser_within:g}, where E = {run.problem.error(trap.centre):.10g}."
     )
     if run.observed or np.any((run.start < lower) | (run.start > upper)):
         return Proof(statement, explanation)

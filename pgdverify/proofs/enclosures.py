@@ -14,11 +14,11 @@ from pgdverify.proofs.certificate import record_of
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import ULP, Intervals, round_up
 from pgdverify.proofs.matrices import eigenvalue_range
-from pgdverify.proofs.traps import MOST_WEIGHTS
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.network import Network, network_of
+from pgdverify.verifier.verification import MOST_WEIGHTS
 
 # A dearer method bounds a step again only if its bound is this far above what some step surely reaches.
 SLACK = 0.1

@@ -145,7 +145,9 @@ class Intervals:
         # TINY is added before each further product, which could otherwise magnify an underflow.
         spread = np.abs(left) @ (right_radius + slack * np.abs(right) + TINY)
         spread = spread + self.radius() @ (np.abs(right) + right_radius)
-        return Intervals.around(left @ right, spread * (1 + 4 * slack) + TINY)
+        product = left @ right
+        # A partial sum may overflow although the whole is small, even of the other sign.
+        return Intervals.around(np.where(np.isinf(product), np.nan, product), spread * (1 + 4 * slack) + TINY)
 
     def __rmatmul__(self, other: Operand) -> "Intervals":
         return Intervals.of(other) @ self

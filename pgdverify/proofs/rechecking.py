@@ -5,11 +5,10 @@ import pkgutil
 import sys
 from dataclasses import replace
 
-from pgdverify.verifier import verification
 from pgdverify.verifier.document import read
 from pgdverify.verifier.problem import ProblemRecord
 from pgdverify.verifier.statement import Statement
-from pgdverify.verifier.verification import CheckedStatement, Verification
+from pgdverify.verifier.verification import CheckedStatement, Verification, check_document
 
 # One line a kind: "module:function". It takes (problem, statement, budget), redoes every part that Arb may
 # leave out, and raises `Undecided` unless they all go through.
@@ -25,34 +24,34 @@ def verify(path: str | os.PathLike[str], *, time_limit: float = 60.0) -> Verific
     """Re-check a certificate in Arb. A truncated or malformed file raises `InputError`.
 
     `time_limit`, in seconds for each statement, bounds the parts that can be too slow in Arb. What it leaves
-    out is named in `unchecked`. An exhaustive search among those parts is run again in the compiled
-    intervals, with the same time limit, and the statement is rejected unless it goes through.
+    out is named in `unchecked`. Those parts are run again in the compiled intervals, with the same time
+    limit, and the statement is not `ok` unless they go through.
     """
-    result = verification.verify(path, time_limit=time_limit)
-    if not any(map(_needs_recheck, result.statements)):
-        return result
     document = read(path)
+    result = check_document(document, time_limit)
     checked = [
-        _recheck(document.problem, statement, outcome, time_limit) if _needs_recheck(outcome) else outcome
+        _recheck(document.problem, statement, outcome, time_limit) if outcome.unchecked else outcome
         for (statement, _), outcome in zip(document.statements, result.statements, strict=True)
     ]
     return replace(result, statements=tuple(checked))
-
-
-def _needs_recheck(outcome: CheckedStatement) -> bool:
-    return outcome.ok and outcome.unchecked is not None and outcome.kind in RECHECKS
 
 
 def _recheck(
     record: ProblemRecord, statement: Statement, outcome: CheckedStatement, time_limit: float
 ) -> CheckedStatement:
     # Imported here so that a certificate that Arb confirms in full never loads the kernels.
-    from pgdverify.proofs.budget import Budget, Undecided
+    from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
     from pgdverify.proofs.records import problem_of
 
     budget = Budget(min(time_limit, sys.float_info.max))
     try:
         pkgutil.resolve_name(RECHECKS[outcome.kind])(problem_of(record), statement, budget)
+    except OutOfTime as reason:
+        explanation = (
+            f"Undecided, not shown to be false: there was no time to re-check {outcome.unchecked}, in Arb "
+            f"or in the compiled intervals. {reason}"
+        )
+        return replace(outcome, ok=False, explanation=explanation)
     except (Undecided, FloatingPointError) as reason:
         explanation = (
             f"Rejected: Arb did not re-check {outcome.unchecked}, and the compiled intervals do not confirm "

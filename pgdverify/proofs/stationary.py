@@ -1,23 +1,28 @@
 """The search for every stationary point in a level set."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
+from flint import ctx
 
 from pgdverify import kernels, progress
 from pgdverify.arguments import Floats, positive
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
-from pgdverify.proofs.certificate import Proof
+from pgdverify.proofs.certificate import Proof, record_of
 from pgdverify.proofs.intervals import ULP, Intervals, round_down, round_up
 from pgdverify.proofs.matrices import positive_definite
-from pgdverify.proofs.subdivision import Neuron, Subdivision, describe, is_exhausted, narrowest
+from pgdverify.proofs.subdivision import Neuron, Subdivision, describe, in_full, is_exhausted, narrowest
 from pgdverify.proofs.traps import NotNear, stationary_point
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
+from pgdverify.verifier.network import network_of
+from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.stationary import StationaryPoint, StationaryPoints
 from pgdverify.verifier.trap import Trap
+from pgdverify.verifier.verification import BITS
 
 # An unsettled box this narrow probably lies at a stationary point, so Newton's method is tried from it.
 SUSPICIOUS = 2.0**-8
@@ -86,10 +91,11 @@ def prove_stationary_points(
         while not census.search.finished:
             if (found := census.advance()) is not None:
                 points.append(_isolate(neuron, found, level))
+                _require_new(points[-1], points[:-1])
                 census.known.append(points[-1])
             report(1)
     points.sort(key=lambda point: (point.least_error, point.centre.tolist()))
-    return _proof(StationaryPoints(level, tuple(points), census.search.evaluations), run)
+    return _proof(StationaryPoints(level, tuple(points), census.search.evaluations), run, neuron)
 
 
 def recheck(problem: Problem, statement: StationaryPoints, budget: Budget) -> None:
@@ -116,36 +122,56 @@ def _isolate(neuron: Neuron, centre: Floats, level: float) -> StationaryPoint:
         blocks = (-rotated - margin)[:index, :index], (rotated - margin)[index:, index:]
         return all(positive_definite(block) for block in blocks if len(block))
 
-    radii = (2.0**-power for power in range(53) if 2.0**-power > 4 * within)
-    radius = next(filter(keeps_its_signs, radii), None)
-    if radius is None:
-        raise Undecided(
-            f"The Hessian is singular, or nearly so, at the stationary point {describe(centre)}: it has the "
-            f"eigenvalue {values[np.abs(values).argmin()]:.3g}, so the point cannot be isolated or "
-            "classified. Another λ would decide."
-        )
     error = neuron.error(Intervals.around(centre, VERIFIER_MARGIN * within))
     # Where E is 0, Arb's squares reach as far below it as above.
     error = Intervals.around(error.midpoint(), 2 * error.radius())
     least, greatest = round_down(error.lower, digits=10), round_up(error.upper, digits=10)
-    if greatest > level:
-        raise Undecided(f"A stationary point has E = {level:.9g}, too near the level. Use another level.")
-    return StationaryPoint(centre, radius, within, index, gap, least, greatest, basis)
+    network = network_of(record_of(neuron.problem))
+    radii = (2.0**-power for power in range(53) if 2.0**-power > 4 * within)
+    for radius in filter(keeps_its_signs, radii):
+        if greatest > level:
+            raise Undecided(f"A stationary point has E = {level:.9g}, too near the level. Use another level.")
+        neuron.budget.check("confirming a stationary point in Arb")
+        point = StationaryPoint(centre, radius, within, index, gap, least, greatest, basis)
+        # On a wide box the margin alone may not be enough.
+        with ctx.workprec(BITS), suppress(Rejected):
+            point.check(network)
+            return point
+    raise Undecided(
+        f"The Hessian is singular, or nearly so, at the stationary point {describe(centre)}: it has the "
+        f"eigenvalue {values[np.abs(values).argmin()]:.3g}, so the point cannot be isolated or "
+        "classified. Another λ would decide."
+    )
 
 
-def _proof(statement: StationaryPoints, run: Run) -> Proof:
-    points = statement.points
+def _require_new(point: StationaryPoint, known: Sequence[StationaryPoint]) -> None:
+    """The count is exact only if no two enclosures can hold the same point."""
+    for other in known:
+        apart = (Intervals.of(point.centre) - other.centre).square().sqrt() - point.within - other.within
+        if not np.any(apart.lower > 0):
+            raise Undecided(
+                f"Two stationary points near {describe(point.centre)} cannot be told apart in double "
+                "precision. Another λ would decide."
+            )
+
+
+def _lies_below(run: Run, neuron: Neuron, level: float) -> bool:
+    """The run's own E is rounded, so it cannot show this."""
+    blocks = (block for _, block in run.blocks())
+    return all(neuron.budget.remaining and np.all(neuron.error(block).upper <= level) for block in blocks)
+
+
+def _proof(statement: StationaryPoints, run: Run, neuron: Neuron) -> Proof:
+    points, level = statement.points, in_full(statement.level)
     counted = f"exactly {len(points)} stationary point{'s' * (len(points) != 1)}"
     named = [f"a {point.nature} at E = {run.problem.error(point.centre):.4g}" for point in points[:NAMED]]
     if len(points) > NAMED:
         named.append(f"{len(points) - NAMED} more")
-    explanation = (
-        f"The set where E ≤ {statement.level:g} holds {counted}{': ' * bool(named)}{', '.join(named)}."
-    )
-    if not (isinstance(run.method, Batch) and np.all(run.error <= statement.level)):
+    explanation = f"The set where E ≤ {level} holds {counted}{': ' * bool(named)}{', '.join(named)}."
+    if not (isinstance(run.method, Batch) and _lies_below(run, neuron, statement.level)):
         return Proof(statement, explanation)
     finite = (
-        f"The run lies in the set where E ≤ {statement.level:g}, which holds {counted}. That is the "
+        f"The run lies in the set where E ≤ {level}, which holds {counted}. That is the "
         "finiteness that Theorem 1(d) assumes, for as long as E does not rise above that level."
     )
     return Proof(statement, explanation, {"isolated-limit": finite})

@@ -132,5 +132,10 @@ def describe(w: Floats) -> str:
     return "(" + ", ".join(f"{x:.4g}" for x in w) + ")"
 
 
+def in_full(x: float) -> str:
+    """For a number that defines a statement: rounding it could claim a larger set than was searched."""
+    return repr(float(x)).removesuffix(".0")
+
+
 def _joined(parts: list[Intervals]) -> Intervals:
     return Intervals(np.concatenate([p.lower for p in parts]), np.concatenate([p.upper for p in parts]))

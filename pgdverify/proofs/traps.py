@@ -16,11 +16,7 @@ from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.trap import Trap
-from pgdverify.verifier.verification import BITS
-
-# The Hessian's factors take samples × weights intervals, and the verifier's check weights³ operations.
-MOST_WEIGHTS = 400
-MOST_FACTORS = 4_000_000
+from pgdverify.verifier.verification import BITS, MOST_FACTORS, MOST_WEIGHTS
 
 NEWTON_STEPS = 40
 ENCLOSURE_GOAL = 1e-10

@@ -16,6 +16,8 @@ from pgdverify.verifier.trap import Trap
 RESOLUTION = 2.0**-30
 # Up to about this precision, a step's time is mostly Python's.
 CHEAP_BITS = 1024
+# Far more steps than anything can follow, yet within the range of a double.
+LAST_ENTRY = 10**18
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,7 @@ class BatchConvergence(Statement):
     def check(self, network: Network, deadline: float) -> str | None:
         require(self.path.shape == (len(self.entries), network.size), "the path has the wrong shape")
         require(all(a < b for a, b in pairwise((-1, *self.entries))), "the entries do not increase from 0")
+        require(self.entries[-1] <= LAST_ENTRY, "the path is too long to follow")
         require(self.eta > 0, "η is not positive")
         require(0 <= self.last_distance <= self.distance, "the last distance is not between 0 and the other")
         self.trap.check(network, deadline)

@@ -17,6 +17,8 @@ from pgdverify.verifier.statement import Statement
 
 FORMAT = "pgdverify-certificate"
 VERSION = 1
+# About twice the size of the largest data set that a proof takes.
+MOST_BYTES = 2**28
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,11 @@ def serialise(problem: ProblemRecord, statements: Sequence[Statement]) -> str:
 
 def read(path: str | os.PathLike[str]) -> Document:
     try:
-        return _parse(json.loads(Path(path).read_bytes(), object_pairs_hook=_without_repeats))
+        with Path(path).open("rb") as file:
+            stored = file.read(MOST_BYTES + 1)
+        if len(stored) > MOST_BYTES:
+            raise InputError(f"it has over {MOST_BYTES:,} bytes")
+        return _parse(json.loads(stored, object_pairs_hook=_without_repeats))
     except OSError as error:
         raise InputError(f"cannot read the certificate {path}: {error.strerror}") from None
     except (ValueError, RecursionError) as error:

@@ -13,8 +13,9 @@ from pgdverify.verifier.network import network_of
 from pgdverify.verifier.statement import Rejected, Statement, require
 
 BITS = 128
-# Far more than any search takes. A short file could otherwise ask for any amount of memory.
-MOST_WEIGHTS = 100_000
+# A Hessian takes samples × weights factors and weights³ operations, which a short file could make any number.
+MOST_WEIGHTS = 400
+MOST_FACTORS = 4_000_000
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Verification:
 
     @property
     def ok(self) -> bool:
-        """There is a statement, and none is rejected."""
+        """There is a statement, and each is confirmed."""
         return bool(self.statements) and all(statement.ok for statement in self.statements)
 
     @property
@@ -58,9 +59,12 @@ def verify(path: str | os.PathLike[str], *, time_limit: float = 60.0) -> Verific
     `time_limit`, in seconds for each statement, bounds the parts that can be too slow in Arb, such as a long
     path. What it leaves out is named in `unchecked`.
     """
+    return check_document(read(path), time_limit)
+
+
+def check_document(document: Document, time_limit: float) -> Verification:
     if isinstance(time_limit, bool) or not isinstance(time_limit, numbers.Real) or not time_limit > 0:
         raise InputError(f"time_limit is {time_limit!r}; use a number of seconds above 0")
-    document = read(path)
     with ctx.workprec(BITS):
         checked = [_check(document, statement, text, time_limit) for statement, text in document.statements]
     return Verification(document.problem.text(), tuple(checked))
@@ -71,7 +75,10 @@ def _check(document: Document, statement: Statement, stored_text: str, time_limi
     try:
         require(document.problem_text == document.problem.text(), "the problem's text and numbers differ")
         require(stored_text == text, "the statement's text and numbers differ")
-        require(document.problem.size <= MOST_WEIGHTS, f"the problem has over {MOST_WEIGHTS:,} weights")
+        require(
+            document.problem.size <= min(MOST_WEIGHTS, MOST_FACTORS // len(document.problem.targets)),
+            f"the problem has over {MOST_WEIGHTS} weights, or over {MOST_FACTORS:,} samples × weights",
+        )
         unchecked = statement.check(network_of(document.problem), time.monotonic() + time_limit)
         require(
             unchecked is None or document.intact,

@@ -189,3 +189,10 @@ def test_an_observed_path_must_follow_the_method():
 def test_bad_options_are_named(options):
     with pytest.raises(pv.InputError, match=next(iter(options))):
         pv.prove(case_r1(steps=1), **options)
+
+
+def test_a_run_whose_end_is_not_its_replays_gets_no_false_distance(tmp_path):
+    run = case_r1(steps=20)
+    certificate = pv.prove(replace(run, final=run.final + 1e-7))
+    certificate.save(tmp_path / "proof.json")
+    assert pv.verify(tmp_path / "proof.json").complete

@@ -136,6 +136,20 @@ def test_starts_arrive_only_if_every_corner_descends_to_the_level_in_time(seed):
     assert arrivals > 10
 
 
+@pytest.mark.parametrize(
+    ("start", "radius", "eta", "falls"), [(0.5, 0.2, 75.0, False), (2.0, 0.3, 25.0, True)]
+)
+def test_a_short_step_descends_only_if_nothing_steep_lies_between_its_ends(start, radius, eta, falls):
+    # E is a gentle bowl on either side of a cliff at w₁ = 0, and the Hessian is tame on both balls.
+    problem = pv.Problem(pv.RecurrentNeuron(pv.Logistic(1000), False), pv.Dataset([[1]], [1]), pv.L2(0.01))
+    run = pv.train(problem, pv.Batch(eta), 1, start=[0, start])
+    assert (run.error[1] < run.error[0]) == falls
+    assert np.linalg.norm(run.final - run.start) < 4 * radius
+    box, region = Intervals.around(run.start[None], [0, radius]), Intervals.around(run.final, 1.5 * radius)
+    assert settled("follow_starts", problem, box, 1e9, eta, region, 1, 1.0) == falls
+    assert descent(eta, 1e9, region, 1).arrives(cells(problem, box)[0], np.inf) == falls
+
+
 def test_starts_do_not_arrive_outside_the_region():
     _, problem = neuron(0)
     box, tiny = Intervals.around(np.ones((1, problem.size)), 1e-9), everywhere(problem, 0.5)

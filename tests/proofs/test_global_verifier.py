@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support.proofs import or_problem
+from flint import ctx
+from support.proofs import arb_network, or_problem
 
 import pgdverify as pv
-from pgdverify.proofs import descent
+from pgdverify.proofs import descent, stationary
 from pgdverify.proofs.certificate import record_of
 from pgdverify.verifier import verification
+from pgdverify.verifier.balls import balls
 from pgdverify.verifier.document import serialise
 
 # Minimisers near ±(1.3, 0.4), and a saddle near 0.
@@ -146,8 +148,43 @@ def test_uniqueness_is_refused_in_the_level_set_with_three_stationary_points(tmp
     assert "is not listed" in result.explanation
 
 
-def test_a_search_that_nothing_has_time_to_repeat_is_not_accepted(census, tmp_path):
-    (tmp_path / "proof.json").write_text(serialise(RECORD, [census]), encoding="utf-8")
-    result = pv.verify(tmp_path / "proof.json", time_limit=1e-9)
-    assert not result.ok
-    assert "time limit" in result.explanation
+def test_a_statement_that_nothing_has_time_to_recheck_is_undecided(census, flow, tmp_path):
+    statements = [census, flow, *pv.prove(RUN).statements]
+    (tmp_path / "proof.json").write_text(serialise(RECORD, statements), encoding="utf-8")
+    outcomes = pv.verify(tmp_path / "proof.json", time_limit=1e-9).statements
+    assert [outcome.ok for outcome in outcomes] == [False] * 3
+    for outcome in outcomes:
+        assert outcome.explanation.startswith("Undecided, not shown to be false")
+        assert "Raise time_limit" in outcome.explanation
+
+
+def test_a_point_that_the_search_finds_twice_is_not_counted_twice(census, monkeypatch):
+    found = [census.points[0].centre] * 2
+    advance = stationary.Census.advance
+    monkeypatch.setattr(stationary.Census, "advance", lambda self: found.pop() if found else advance(self))
+    assert "told apart" in pv.prove(RUN, statements="stationary-points", level=1).explanation
+
+
+def test_a_rounded_error_does_not_put_a_run_in_the_level_set():
+    runs = (pv.train(PROBLEM, pv.Batch(0.2), 1, seed=seed) for seed in range(20))
+    network = arb_network(PROBLEM)
+    with ctx.workprec(128):
+        run = next(run for run in runs if network.error(balls(run.start)) > run.error[0])
+    for level, settles in (run.error[0], False), (run.error[0] * (1 + 1e-9), True):
+        certificate = pv.prove(run, statements="stationary-points", level=level)
+        assert certificate.verdict == "proved"
+        assert bool(certificate.settled) == settles
+
+
+def test_an_explanation_does_not_round_the_set_that_it_is_about():
+    names, starts = ["stationary-points", "descent-from-box"], (0.30000001, 0.49999999)
+    explanation = pv.prove(RUN, statements=names, level=0.99999999, starts=starts).explanation
+    assert "E ≤ 0.99999999 holds" in explanation
+    assert "(0.30000001, 0.30000001) to (0.49999999, 0.49999999)" in explanation
+
+
+def test_a_point_with_a_wide_box_is_one_that_arb_confirms(tmp_path):
+    problem = pv.Problem(pv.RecurrentNeuron(pv.Logistic(3)), pv.Dataset([[0.3, 0.7]], [1]), pv.L2(0.003))
+    run = pv.train(problem, pv.Batch(0.1), 1, seed=0)
+    pv.prove(run, statements="stationary-points", level=0.01).save(tmp_path / "proof.json")
+    assert pv.verify(tmp_path / "proof.json").complete

@@ -2,6 +2,7 @@
 
 import operator
 from fractions import Fraction
+from itertools import permutations
 
 import numpy as np
 import pytest
@@ -80,3 +81,9 @@ def test_positive_definite_is_true_only_when_certain():
     assert positive_definite(boxes).tolist() == [True, False, False]
     for matrix in (np.zeros((2, 2)), -np.eye(2), np.ones((2, 2)), np.array([[1.0, 2], [2, 1]])):
         assert not positive_definite(Intervals.of(matrix))
+
+
+def test_a_product_whose_partial_sums_overflow_is_enclosed():
+    for row in set(permutations([1.5e308, 1.5e308, -1.5e308])):
+        product = Intervals.of([row]) @ np.ones((3, 1))
+        assert product.lower <= 1.5e308 <= product.upper

@@ -11,6 +11,7 @@ from support.proofs import arb_network, case_r1, edited, random_problem
 
 import pgdverify as pv
 from pgdverify.symbolic.precise import PreciseProblem
+from pgdverify.verifier import document
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.document import serialise
 from pgdverify.verifier.problem import ActivationRecord
@@ -79,6 +80,7 @@ FALSE_STATEMENTS = {
     "end of the path": lambda s: {"path": moved(s.path, -1)},
     "early entry": lambda s: {"entries": s.entries[:20], "path": s.path[:20]},
     "numbering": lambda s: {"entries": (*s.entries[:-1], s.entries[-1] + 1)},
+    "endless": lambda s: {"entries": (*s.entries[:-1], 10**400)},
     "order": lambda s: {"entries": s.entries[::-1]},
     "no path": lambda s: {"entries": (), "path": s.path[:0]},
     "short rows": lambda s: {"path": s.path[:, :3]},
@@ -208,6 +210,25 @@ def test_a_malformed_file_is_named_with_the_cause(saved, damage, cause):
     saved.write_bytes(damage(saved.read_bytes()))
     with pytest.raises(pv.InputError, match=f"proof.json.*{cause}"):
         pv.verify(saved)
+
+
+def test_a_huge_file_is_refused(saved, monkeypatch):
+    monkeypatch.setattr(document, "MOST_BYTES", saved.stat().st_size - 1)
+    with pytest.raises(pv.InputError, match=r"over [\d,]+ bytes"):
+        pv.verify(saved)
+
+
+@pytest.mark.parametrize(("hidden", "samples"), [(201, 1), (200, 10_001)])
+def test_a_problem_past_the_limits_of_proofs_is_refused(certificate, hidden, samples, tmp_path):
+    problem = replace(
+        certificate.problem,
+        hidden=hidden,
+        hidden_activation=ActivationRecord("tanh", 1.0),
+        bias=False,
+        inputs=np.ones((samples, 1)),
+        targets=np.ones(samples),
+    )
+    assert "over 400 weights" in forged(tmp_path, problem, certificate.statements[0]).explanation
 
 
 def test_missing_and_unwritable_files(certificate, tmp_path):
