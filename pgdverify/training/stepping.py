@@ -46,6 +46,9 @@ def advance(network: Network, method: Method, job: Job, threads: int) -> None:
     packs_at_once = max(1, min(BRIEF // pack_cost, share))
     bounds = sorted({*range(0, whole, packs_at_once * lanes), whole, runs})
     parts = [job.rows(slice(first, end)) for first, end in pairwise(bounds)]
+    # Threads start far apart in the history, or each would clear the same huge page of fresh memory.
+    apart = -(-len(parts) // threads)
+    parts = [part for turn in range(apart) for part in parts[turn::apart]]
     kernel = advance_online if online else advance_batch
     with progress.task("training", runs * job.entries) as report:
         for first in range(0, job.entries, steps_at_once):
