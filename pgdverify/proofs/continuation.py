@@ -99,7 +99,7 @@ class Continuation:
     def _require_within_reach(self, trap: Trap, w: Floats) -> None:
         """Estimate the steps to the trap along the softest direction, and at the stiffest one's rate."""
         offset = (w - trap.centre) / trap.radius
-        folds = np.log(np.maximum([abs(trap.basis[:, 0] @ offset), np.linalg.norm(offset)], 1.0))
+        folds = np.log(np.maximum(np.array([abs(trap.basis[:, 0] @ offset), np.linalg.norm(offset)]), 1.0))
         steps = np.max(folds / [2 * trap.least_curvature, trap.greatest_curvature]) / self._method.eta
         if steps > 10 * (self._most_steps - self._taken) + FIRST_STRETCH:
             raise Undecided(

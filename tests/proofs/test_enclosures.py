@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from sklearn.datasets import load_breast_cancer
-from support.proofs import case_r1, random_problem
+from support.proofs import arb_network, case_r1, random_problem
 
 import pgdverify as pv
-from pgdverify.proofs.enclosures import constant_enclosure
+from pgdverify.proofs.budget import Budget
+from pgdverify.proofs.enclosures import _precise_constant, constant_enclosure
 from pgdverify.symbolic.precise import PreciseProblem
 
 
@@ -45,3 +46,16 @@ def test_no_bound_without_steps_time_or_finite_weights():
     assert constant_enclosure(case_r1(steps=0)) is None
     assert constant_enclosure(case_r1(), time_limit=1e-9) is None
     assert constant_enclosure(case_r1(eta=1000)) is None
+
+
+def test_an_epoch_that_rounding_leads_astray_does_not_refute_the_bound():
+    rng, strays = np.random.default_rng(0), 0
+    for seed in range(6):
+        data = pv.Dataset(rng.uniform(-3, 3, (150, 2)), rng.uniform(-1, 1, 150))
+        problem = pv.Problem(pv.FeedForward(2, pv.Tanh(), pv.Tanh()), data, pv.L2(10.0))
+        run = pv.train(problem, pv.Online(3.0), 1, seed=seed)
+        (constant,) = pv.check(run).constants.values()
+        _, exact = _precise_constant(arb_network(problem), run.start, run.method, 0, Budget(60))
+        strays += constant.observed > 1.001 * exact
+        assert constant_enclosure(run) >= max(exact, constant.observed)
+    assert strays
