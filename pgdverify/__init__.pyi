@@ -10,6 +10,8 @@ from .data.weights import read_numbers as read_numbers
 from .errors import InputError as InputError
 from .findings import Finding as Finding
 from .findings import Verdict as Verdict
+from .objectives.objective import Objective as Objective
+from .papers.reproduction import reproduce as reproduce
 from .problems.activations import Identity as Identity
 from .problems.activations import Logistic as Logistic
 from .problems.activations import Tanh as Tanh
@@ -21,6 +23,10 @@ from .proofs.certificate import Certificate as Certificate
 from .proofs.proving import prove as prove
 from .proofs.rechecking import verify as verify
 from .reports.html import write_html as write_html
+from .sweeps.falsifying import Falsification as Falsification
+from .sweeps.falsifying import falsify as falsify
+from .sweeps.result import Sweep as Sweep
+from .sweeps.sweeping import sweep as sweep
 from .symbolic.derivatives import check_derivative as check_derivative
 from .training.many import Runs as Runs
 from .training.many import train_many as train_many
@@ -34,9 +40,3 @@ from .training.train import train as train
 from .verifier.verification import Verification as Verification
 
 __version__: str
-from .objectives.objective import Objective as Objective
-from .sweeps.falsifying import Falsification as Falsification
-from .sweeps.falsifying import falsify as falsify
-from .sweeps.result import Sweep as Sweep
-from .sweeps.sweeping import sweep as sweep
-from .papers.reproduction import reproduce as reproduce

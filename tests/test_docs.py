@@ -1,9 +1,14 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import shlex
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import pgdverify as pv
+from pgdverify.cli.main import main
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -27,6 +32,35 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
             missing.add(error.name)
     if missing:
         pytest.skip(f"some examples need {', '.join(sorted(missing))}")
+
+
+def commands(page):
+    """Those that fill a line of a code block or start a table's row, but for any that needs a cluster."""
+    text = page.read_text(encoding="utf-8")
+    blocks = "".join(re.findall(r"^```\w*\n(.*?)^```$", text, flags=re.M | re.S))
+    found = re.findall(r"^pgdverify (.*)", blocks, flags=re.M)
+    found += re.findall(r"^\| `pgdverify (.*?)`", text, flags=re.M)
+    return [shlex.split(command, comments=True) for command in found if "--scheduler" not in command]
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if commands(page)], ids=lambda page: page.name)
+def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    data = pv.datasets.parity(2)
+    samples = np.column_stack([data.inputs, data.targets])
+    np.savetxt("samples.csv", samples, delimiter=",", header="a,b,y", comments="")
+    np.save("path.npy", pv.train(pv.Problem(pv.FeedForward(), data, pv.L2(0.01)), pv.Batch(0.1), 20).weights)
+    for command in commands(page):
+        assert main(command) in (0, 1), capsys.readouterr().err
+
+
+def test_the_readmes_output_is_real(monkeypatch, capsys):
+    monkeypatch.setenv("COLUMNS", "80")
+    readme = PAGES[0].read_text(encoding="utf-8")
+    command, shown = re.search(r"^\$ pgdverify (.*?)\n(.*?)^```", readme, flags=re.M | re.S).groups()
+    main(shlex.split(command))
+    printed = capsys.readouterr().out
+    assert [passage for passage in shown.split("…\n") if passage not in printed] == []
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -275,4 +275,4 @@ def _is_code(penalty: Any) -> bool:
 
 def _require_package(name: str) -> None:
     if importlib.util.find_spec(name) is None:
-        raise ModuleNotFoundError(f"from_{name} needs {name}; install pgdverify[{name}]", name=name)
+        raise ModuleNotFoundError(f"from_{name} needs {name}; install it with: pip install {name}", name=name)

@@ -2,6 +2,7 @@
 
 import math
 import textwrap
+from collections.abc import Callable
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -151,7 +152,8 @@ def overview(subject: Run | Report, *, title: str | None = None) -> Figure:
     evidence = _evidence(subject)
     report = subject if isinstance(subject, Report) else Report(title_of(subject), (), evidence=evidence)
     figure = drawing.Sheet((2 * drawing.PANEL[0], 2 * drawing.PANEL[1]))
-    for plot, axes in zip((error, weights, gradient, constant), figure.subplots(2, 2).flat, strict=True):
+    plots: list[Callable[[Report, Axes], Axes]] = [error, weights, gradient, constant]
+    for plot, axes in zip(plots, figure.subplots(2, 2).flat, strict=True):
         plot(report, axes)
     text, style = drawing.literal(report.title if title is None else title)
     # matplotlib's own wrapping would parse a pair of dollar signs.

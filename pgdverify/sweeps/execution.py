@@ -85,7 +85,7 @@ def dask_client(address: str) -> Iterator[Executor]:
     try:
         from distributed import Client
     except ModuleNotFoundError:
-        raise InputError("--scheduler needs Dask; install it with: pip install 'pgdverify[dask]'") from None
+        raise InputError("--scheduler needs Dask; install it with: pip install 'dask[distributed]'") from None
     try:
         client = Client(address, timeout=CONNECTION_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError) as error:
