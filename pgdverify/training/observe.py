@@ -13,7 +13,7 @@ from pgdverify.kernels.jobs import History
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online
-from pgdverify.training.precision import DOUBLE, FORMATS, Precision, as_doubles, shown_precision
+from pgdverify.training.precision import DOUBLE, FORMATS, SINGLE, Precision, as_doubles, shown_precision
 from pgdverify.training.run import Run
 from pgdverify.training.stepping import block_steps
 from pgdverify.training.train import require_method, train
@@ -34,15 +34,35 @@ def observe(
     `precision`, a type's name or a unit roundoff, replaces the one that the weights show.
     """
     require_declaration(problem, method, reduction)
-    path, kept = _read_path(problem, weights)
-    if precision is not None:
-        kept = Precision(_roundoff(precision), kept.resolution)
-    if np.isfinite(path[0]).all():
-        kept = kept.coarser(Precision(problem.precision_at(path[0])))
+    written = isinstance(weights, Numbers)
+    path, kept = _read_path(problem, weights.values if written else weights)
+    shown = shown_precision(path, written and weights.precision > DOUBLE.roundoff)
+    if written and shown == DOUBLE:
+        shown = Precision(weights.precision)
+    return observed_run(problem, method, path, kept, shown, reduction, precision)
+
+
+def observed_run(
+    problem: ErrorFunction,
+    method: Method | None,
+    path: Floats,
+    kept: Precision,
+    shown: Precision,
+    reduction: str,
+    precision: float | str | None,
+) -> Run:
+    """The run takes over `path`. `kept` is the precision of the weights' type, and `shown` of their values."""
+    path.flags.writeable = False
     notes: tuple[str, ...] = ()
     if reduction == "mean":
         assert isinstance(problem, Problem)
         problem, method, notes = _summed(problem, method, path)
+    if not _is_stuck(problem, method, path, shown):
+        kept = kept.coarser(shown)
+    if precision is not None:
+        kept = Precision(_roundoff(precision), kept.resolution)
+    if np.isfinite(path[0]).all():
+        kept = kept.coarser(Precision(problem.precision_at(path[0])))
     return Run(
         problem,
         method,
@@ -86,9 +106,8 @@ def measure_path(problem: ErrorFunction, path: Floats) -> History:
 
 
 def _read_path(problem: ErrorFunction, weights: Any) -> tuple[Floats, Precision]:
-    written = isinstance(weights, Numbers)
     try:
-        path, kept = as_doubles("weights", weights.values if written else weights)
+        path, kept = as_doubles("weights", weights)
     except InputError as error:
         raise InputError(f"{error}; for parameters held in layers, use Recorder") from None
     size, shape = problem.size, path.shape
@@ -102,10 +121,23 @@ def _read_path(problem: ErrorFunction, weights: Any) -> tuple[Floats, Precision]
             f"weights has shape {shape}; give the start and then one row a step, each with the {size} weights "
             f"of the {problem.describe()}, shape (steps + 1, {size}){hint}"
         )
-    shown = shown_precision(path, written and weights.precision > DOUBLE.roundoff)
-    if written and shown == DOUBLE:
-        shown = Precision(weights.precision)
-    return path, kept.coarser(shown)
+    return path, kept
+
+
+def _is_stuck(problem: ErrorFunction, method: Method | None, path: Floats, shown: Precision) -> bool:
+    """Whether every row is a start with few digits, which the method leaves by more than rounding hides.
+
+    The digits were then typed in, and say nothing of the loop's precision.
+    """
+    start = path[0]
+    if method is None or shown.resolution <= SINGLE.resolution or not np.isfinite(start).all():
+        return False
+    if (path[-1] != start).any() or (path != start).any():
+        return False
+    rounding = math.hypot(*(shown.roundoff * np.abs(start) + shown.resolution))
+    moved = math.dist(train(problem, method, len(path) - 1, start).final, start)
+    # A stable run stays within one rounding of the loop's own, and that within one of the start.
+    return 2 * rounding < moved < math.inf
 
 
 def _roundoff(precision: Any) -> float:

@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats, real_array
 from pgdverify.training.run import DOUBLE_ROUNDOFF
@@ -29,9 +30,12 @@ FORMATS = {
     "float64": DOUBLE,
 }
 SINGLE = FORMATS["float32"]
+WHOLE = Precision(DOUBLE_ROUNDOFF, 0.5)
 
-# So many different values are not all short by chance, or because someone typed them.
+# So many different values are not all whole numbers by chance, or because someone typed them.
 TELLING_VALUES = 16
+# Any float32 can be spelt in 9 digits. Not all can in 7, unless they were rounded to that.
+SINGLE_DIGITS, ROUNDED_SINGLE_DIGITS = 9, 7
 SAMPLED_VALUES = 2000
 
 
@@ -51,39 +55,68 @@ def as_doubles(name: str, value: Any) -> tuple[Floats, Precision]:
 
 
 def shown_precision(path: Floats, written: bool = False) -> Precision:
-    """What the values themselves show: a narrower type that was widened, or a count of decimal digits.
+    """The coarsest that the values themselves allow: a narrower type that was widened, or a count of digits.
 
     The start is passed over, since it is often typed in. `written` says that the values come from text.
     """
-    later = path[1:].ravel()
-    spread = np.linspace(0, later.size - 1, min(later.size, SAMPLED_VALUES)).astype(np.intp)
-    values = np.append(later[spread], later[:TELLING_VALUES])
-    largest = np.max(np.abs(later), where=np.isfinite(later), initial=0)
-    values = np.unique(np.abs(np.append(values[np.isfinite(values)], largest)))
-    values = values[values > 0]
-    if not values.size:
-        return DOUBLE
-    telling = len(values) >= TELLING_VALUES
+    values = _sampled(path[1:])
+    if len(values) < TELLING_VALUES and not (values % 1).any():
+        # Zeros and whole numbers show no decimals, but the start may.
+        values = _sampled(path) if len(path) > 1 else values
+        if not values.size:
+            # A negative zero is what rounding leaves of a small negative weight.
+            return WHOLE if np.signbit(path[path == 0]).any() else DOUBLE
+        if not (written or (values % 1).any()):
+            return DOUBLE
     with np.errstate(over="ignore", under="ignore"):
         singles, halves = values.astype(np.float32), values.astype(np.float16)
-    if (singles == values).all():
-        if telling and not (singles.view(np.uint32) & 0xFFFF).any():
-            return FORMATS["bfloat16"]
-        return FORMATS["float16"] if telling and (halves == values).all() else SINGLE
-    return _decimal_precision(values, np.abs(singles - values)) if telling or written else DOUBLE
+    start = _sampled(path[:1])[-1:]
+    if not (singles == values).all():
+        return _decimal_precision(_decimals(values), _decimals(start), values, singles)
+    binary = FORMATS["float16"] if (halves == values).all() else SINGLE
+    if not (singles.view(np.uint32) & 0xFFFF).any():
+        binary = FORMATS["bfloat16"]
+    decimals = _decimals(singles)
+    if _most_digits(decimals) > ROUNDED_SINGLE_DIGITS:
+        return binary
+    with np.errstate(over="ignore", under="ignore"):
+        start = start.astype(np.float32)
+    return binary.coarser(_decimal_precision(decimals, _decimals(start[np.isfinite(start)]), values, singles))
 
 
-def _decimal_precision(values: Floats, from_single: Floats) -> Precision:
-    """`values` are positive and ascending. Writers drop trailing zeros, so the longest show what was kept."""
-    decimals = [Decimal(repr(value)).normalize() for value in values.tolist()]
-    digits = max(len(number.as_tuple().digits) for number in decimals)
+def _sampled(rows: Floats) -> Floats:
+    """Some of the finite magnitudes above 0, ascending. The largest is among them."""
+    flat = rows.ravel()
+    finite = np.isfinite(flat)
+    largest = max(np.max(flat, where=finite, initial=0), -np.min(flat, where=finite, initial=0))
+    spread = np.linspace(0, flat.size - 1, min(flat.size, SAMPLED_VALUES)).astype(np.intp)
+    values = np.abs(np.concatenate([flat[spread], flat[:SAMPLED_VALUES], [largest]]))
+    return np.unique(values[np.isfinite(values) & (values > 0)])
+
+
+def _decimals(values: NDArray[np.floating[Any]]) -> list[Decimal]:
+    """The shortest spellings that give the values back in their own type."""
+    return [Decimal(np.format_float_scientific(value, trim="-")) for value in values]
+
+
+def _most_digits(decimals: list[Decimal]) -> int:
+    return max(len(number.as_tuple().digits) for number in decimals)
+
+
+def _decimal_precision(
+    decimals: list[Decimal], start: list[Decimal], values: Floats, singles: NDArray[np.float32]
+) -> Precision:
+    """`decimals` spell `values`. Writers drop trailing zeros, so the longest show what was kept."""
+    digits = _most_digits(decimals)
     last_place = min(int(number.as_tuple().exponent) for number in decimals)
     # A double has 17 digits, but with fixed decimals only the large numbers may have been given them all.
     if digits > 16 and 10.0**last_place <= 4 * DOUBLE_ROUNDOFF * values[0]:
         return DOUBLE
-    fixed = digits > 16 or decimals[-1].adjusted() - last_place < digits
+    # Under a fixed count of digits, a start above all later values has lost more decimals than they have.
+    largest = max([decimals[-1], *(number for number in start if _most_digits([number]) <= digits)])
+    fixed = digits > 16 or largest.adjusted() - last_place < digits
     text = Precision(0.0 if fixed else 5 * 10.0**-digits, 10.0**last_place / 2)
     # Where the text is too short to rule float32 out, the loop may have used it.
-    single = (from_single <= (text.roundoff + 2 * DOUBLE_ROUNDOFF) * values + text.resolution).all()
-    binary = SINGLE if single or digits <= 9 else DOUBLE
+    room = (text.roundoff + 2 * DOUBLE_ROUNDOFF) * values + text.resolution
+    binary = SINGLE if digits <= SINGLE_DIGITS or (np.abs(singles - values) <= room).all() else DOUBLE
     return Precision(text.roundoff + binary.roundoff, text.resolution + binary.resolution)

@@ -12,13 +12,13 @@ from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.layouts import chosen_layout, possible_layouts
 from pgdverify.training.methods import Method
-from pgdverify.training.observe import observe, require_declaration
+from pgdverify.training.observe import observed_run, require_declaration
 from pgdverify.training.parameters import is_torch_module, named_arrays
 from pgdverify.training.precision import DOUBLE, as_doubles, shown_precision
 from pgdverify.training.run import Run
 
-# The rows, their stack, its rearrangement and the run's own copy.
-COPIES = 4
+# The rows, their stack and its rearrangement.
+COPIES = 3
 
 
 class Recorder:
@@ -82,13 +82,11 @@ class Recorder:
         if isinstance(problem, Problem):
             layouts = possible_layouts(problem, self._shapes, _stated(layout) or self._layout)
             chosen = chosen_layout(problem, self.method, layouts, self._shapes, path, self._torch)
-            path = path[:, chosen.columns]
+            path = path.take(chosen.columns, axis=1)
             if len(layouts) > 1:
                 notes = (f"The recorded parameters were read as layout={chosen.arrays}.",)
-        precision = self._precision
-        if precision is None:
-            precision = self._kept.coarser(shown_precision(path)).roundoff
-        run = observe(problem, self.method, path, reduction=self.reduction, precision=precision)
+        shown = shown_precision(path)
+        run = observed_run(problem, self.method, path, self._kept, shown, self.reduction, self._precision)
         return replace(run, notes=notes + run.notes)
 
 

@@ -70,6 +70,53 @@ def test_text_is_allowed_the_digits_that_it_has(tmp_path, kind, dtype, style):
     )
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("decimals", [1, 2, 3, 6])
+@pytest.mark.parametrize("steps", [1, 3, 40])
+def test_rounded_weights_fail_no_claim_however_few(steps, decimals, dtype):
+    for seed, kind in enumerate(["recurrent", "batch", "online", "recurrent"]):
+        problem, method, start = random_case(seed, kind, samples=5)
+        path = np.round(np.array(run_loop(problem, method, start, steps, dtype)), decimals)
+        run = pv.observe(problem, method, path)
+        assert run.resolution >= 0.499 * 10.0**-decimals
+        assert pv.check(run)["update-rule"].verdict != "violated"
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_a_few_rounded_weights_still_show_a_fault(dtype):
+    path = np.round(RUN.weights[:3].astype(dtype), 5)
+    assert update_rule(RUN.problem, RUN.method, path).verdict == "holds"
+    path = np.round(r1(steps=2, lam=0.02).weights.astype(dtype), 5)
+    assert "penalty is off by a factor of 2" in update_rule(RUN.problem, RUN.method, path).explanation
+
+
+def test_a_few_widened_halves_are_halves():
+    assert observed(RUN.weights[:3].astype(np.float16).astype(np.float64)).precision == 2.0**-11
+
+
+def test_a_start_with_fewer_decimals_than_the_later_weights_is_allowed_for():
+    problem = pv.Objective(lambda w: 0.5 * w @ w, lambda w: w, size=1, penalty=pv.L2(0))
+    path = [float(f"{1.0449 * 0.9**step:.3g}") for step in range(20)]
+    assert update_rule(problem, pv.Batch(0.1), path).verdict != "violated"
+
+
+def test_a_typed_start_that_never_moves_is_a_fault_unless_rounding_hides_the_moves():
+    path = [RUN.start] * 30
+    assert "every row is the same" in update_rule(RUN.problem, RUN.method, path).explanation
+    np.testing.assert_array_equal(np.round(r1(steps=29, eta=1e-3).weights, 1), path)
+    assert update_rule(RUN.problem, pv.Batch(1e-3), path).verdict == "inconclusive"
+
+
+def test_weights_that_all_round_to_zero_raise_no_alarm():
+    path = np.round(pv.train(RUN.problem, pv.Batch(1e-3), 2, RUN.start / 100).weights, 1)
+    assert update_rule(RUN.problem, pv.Batch(1e-3), path).verdict == "inconclusive"
+    assert update_rule(RUN.problem, pv.Batch(1e-3), np.zeros((3, 4))).verdict == "violated"
+
+
+def test_a_few_whole_numbers_are_exact():
+    assert observed([[0, 0, 0, 0], [1, -2, 0, 3]]).resolution == 0
+
+
 def test_fixed_decimals_are_seen_beside_huge_weights():
     run = r3(steps=120)
     weights = [[float(f"{weight:.6f}") for weight in row] for row in run.weights]
