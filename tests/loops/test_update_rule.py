@@ -207,3 +207,12 @@ def test_an_objective_is_diagnosed_too():
     assert update_rule(objective, method, path(1, 0.05, np.float32)).verdict == "holds"
     assert "factor of 0.5" in update_rule(objective, method, path(1, 0.025)).explanation
     assert "coordinate 1 " in update_rule(objective, method, path(np.array([1, 0.8, 1]), 0.05)).explanation
+
+
+@pytest.mark.parametrize("seed", [24, 25, 30, 39])
+def test_a_wrong_sign_is_named_though_the_weights_explode(seed):
+    problem, method, start = random_case(seed, "online")
+    method = pv.Online(3 * method.eta, method.beta)
+    path = run_loop(problem, method, start, 20, rate=lambda step: -1)
+    assert np.abs(path[-1]).max() > 1e12
+    assert "the update has the wrong sign" in update_rule(problem, method, path).explanation

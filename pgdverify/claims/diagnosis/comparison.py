@@ -1,5 +1,6 @@
 """An observed path's steps against those that a rule takes from the same starts."""
 
+import copy
 import math
 from collections.abc import Iterator
 from functools import partial
@@ -62,6 +63,12 @@ class PathComparison:
         """The work done so far. Searches stop by this and not by the clock, so their results repeat."""
         self._allowance = evidence.allowance
         self._last_gradients = (b"", np.empty(0))
+
+    def until(self, steps: int) -> "PathComparison":
+        """The comparison of the first `steps` steps alone."""
+        opening = copy.copy(self)
+        opening.steps = steps
+        return opening
 
     def moves(self, steps: Steps) -> Floats:
         moves: Floats = self.path[steps + 1] - self.path[steps]

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from pgdverify.claims.diagnosis.candidates import uniform_causes
-from pgdverify.claims.diagnosis.comparison import PathComparison
+from pgdverify.claims.diagnosis.comparison import FAR_OFF, PathComparison
 from pgdverify.claims.diagnosis.coordinates import concentration, coordinate_causes
 from pgdverify.claims.diagnosis.fitting import Cause, Fitter
 from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault, skipped_steps
@@ -28,18 +28,38 @@ def diagnose(comparison: PathComparison, failure: int) -> str:
     if fault := recording_fault(comparison):
         return f"Likely cause: {fault}."
     fitter = Fitter(comparison, failure)
-    for rivals in _rivals(fitter):
-        if sentences := _confirmed(fitter, rivals):
-            return sentences
-        if fitter.exhausted:
-            break
-    if fault := skipped_steps(comparison) or hidden_single_precision(comparison) or concentration(fitter):
+    if sentences := _fitting_cause(fitter):
+        return sentences
+    if fault := skipped_steps(comparison) or hidden_single_precision(comparison):
+        return f"Likely cause: {fault}."
+    if not fitter.exhausted and (sentences := _cause_before_explosion(comparison, failure)):
+        return sentences
+    if fault := concentration(fitter):
         return f"Likely cause: {fault}."
     searched = "The search for a cause was cut short on so large a problem" if fitter.exhausted else ""
     return (
         f"{searched or 'No known cause fits'}. Check the order of the weights and of the samples, the data "
         "and the model; for another optimiser, use method=None."
     )
+
+
+def _fitting_cause(fitter: Fitter) -> str | None:
+    for rivals in _rivals(fitter):
+        if sentences := _confirmed(fitter, rivals):
+            return sentences
+        if fitter.exhausted:
+            break
+    return None
+
+
+def _cause_before_explosion(comparison: PathComparison, failure: int) -> str | None:
+    """From the steps that throw the weights far out. Later ones magnify rounding beyond measure."""
+    sizes = comparison.run.weight_norm[failure : comparison.steps]
+    far = np.flatnonzero(sizes > FAR_OFF * max(1.0, sizes[0]))
+    if not far.size:
+        return None
+    sentences = _fitting_cause(Fitter(comparison.until(failure + int(far[0])), failure))
+    return sentences and f"{sentences} Then the weights explode, and no rule can be tested."
 
 
 def _rivals(fitter: Fitter) -> Iterator[list[Cause]]:
@@ -64,6 +84,8 @@ def _confirmed(fitter: Fitter, rivals: list[Cause]) -> str | None:
         return None
     count = min(tested.values())
     reach = "every step" if count == comparison.steps else f"the {counted(count, 'step')} tried"
+    if count == comparison.steps < comparison.run.steps:
+        reach = "the first step" if count == 1 else f"the first {count:,} steps"
     verdict = "That fits" if len(tested) == 1 else "Each fits"
     return f"Likely cause: {'; or else '.join(sorted(tested))}. {verdict} {reach} to within rounding."
 
