@@ -5,16 +5,19 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
 from pgdverify import progress
-from pgdverify.claims.descent import is_monotone
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.step_size import allowed_step_size, epoch_condition
+from pgdverify.claims.selection import FIRST_LOOK, monotone_run
+from pgdverify.claims.step_size import allowed_step_size
 from pgdverify.constants import rates
 from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
+from pgdverify.constants.trace import epoch_constants, norms
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run
-from pgdverify.training.train import train
+from pgdverify.training.stepping import replay
 
 # A search brackets its boundary by factors of 4, then narrows it to 0.3 %.
 STRIDE = 4.0
@@ -68,8 +71,7 @@ def _online(evidence: Evidence, method: Online) -> dict[str, Figure]:
     allowed = math.inf if gamma <= 0 else float(method.eta * evidence.trace.allowed[0] / gamma)
 
     def meets_epoch_condition(beta: float) -> bool:
-        trial = Evidence(_again(run, replace(method, beta=beta)))
-        return trial.entries > run.steps and not epoch_condition(trial).failures.size
+        return _meets_epoch_condition(run, replace(method, beta=beta))
 
     least_beta = 0.0
     if not meets_epoch_condition(0.0):
@@ -91,12 +93,28 @@ def _online(evidence: Evidence, method: Online) -> dict[str, Figure]:
     }
 
 
-def _again(run: Run, method: Method) -> Run:
-    return train(run.problem, method, run.steps, run.start)
+def _meets_epoch_condition(run: Run, method: Online) -> bool:
+    """Whether `method` stays finite from the run's start, and (5.11) holds at each epoch with its largest γ."""
+    problem = run.problem
+    assert isinstance(problem, Problem)
+    # A failure in the beginning stands, since γ can only grow.
+    for steps in (run.steps // FIRST_LOOK, run.steps):
+        gamma, allowed = -math.inf, math.inf
+        for first, block in replay(problem, method, run.start, steps):
+            if not np.isfinite(norms(block)).all():
+                return False
+            gammas, limits, _ = epoch_constants(problem, method, first, block)
+            gamma, allowed = np.fmax.reduce(gammas, initial=gamma), np.fmin.reduce(limits, initial=allowed)
+            if gamma > allowed:
+                return False
+    return True
 
 
 def _largest_monotone(run: Run, method: Method) -> float | None:
-    return _boundary(lambda eta: is_monotone(_again(run, replace(method, eta=eta))), method.eta)
+    def passes(eta: float) -> bool:
+        return monotone_run(run.problem, replace(method, eta=eta), run.steps, run.start) is not None
+
+    return _boundary(passes, method.eta)
 
 
 def _boundary(passes: Callable[[float], bool], guess: float) -> float | None:

@@ -10,6 +10,7 @@ from pgdverify.claims.inequality import (
     NO_STEPS,
     Comparison,
     compare_errors,
+    least_visible,
     told_apart,
     undecided_steps,
 )
@@ -43,10 +44,9 @@ def rises(evidence: Evidence) -> Comparison:
 def is_monotone(run: Run) -> bool:
     """Whether the run stays finite and E never visibly rises: a quick test for searches."""
     evidence = Evidence(run)
-    if evidence.entries <= run.steps:
+    if evidence.entries <= run.steps or (np.diff(run.error) > least_visible(run.error[0])).any():
         return False
-    comparison = rises(evidence)
-    return not (comparison.failures.size or comparison.blurred.size)
+    return not rises(evidence).failures.size
 
 
 def judge_monotone(evidence: Evidence) -> Outcome:

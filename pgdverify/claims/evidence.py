@@ -28,7 +28,7 @@ class Evidence:
 
     @cached_property
     def trace(self) -> Trace:
-        return trace(self.run)
+        return trace(self.run, self.allowance.blocks(self.allowance.faint_rises()))
 
     @cached_property
     def constant(self) -> Constant:

@@ -7,12 +7,9 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome
 from pgdverify.claims.evidence import Evidence
-from pgdverify.constants.allowance import Steps
+from pgdverify.constants.allowance import VISIBLE, Steps, beyond_one_rounding
 from pgdverify.findings import Verdict
 from pgdverify.training.run import DOUBLE_ROUNDOFF
-
-# An excess above this share of E(w⁰) is too large to pass as rounding, even where the allowance covers it.
-VISIBLE = 1e-6
 
 NO_STEPS = Outcome(Verdict.INCONCLUSIVE, "The run has no finite step to check; take at least one.")
 
@@ -55,20 +52,31 @@ def compare(lhs: Floats, rhs: Floats, allowance: Floats | float = 0.0) -> Compar
 
 
 def compare_errors(evidence: Evidence, rhs: Floats) -> Comparison:
-    """E after each step against `rhs`, which is E before it plus terms that are accurate."""
-    error = evidence.run.error
+    """E after each step against `rhs`, which is E before it plus terms that are accurate.
+
+    After the first failure, the verdict is settled, and a visible excess counts without its allowance.
+    """
+    error, allowance = evidence.run.error, evidence.allowance
     lhs = error[1 : len(rhs) + 1]
     with np.errstate(over="ignore", invalid="ignore"):
         excess = lhs - rhs
-    # Each E is rounded at least once, so an excess within that needs no finer allowance.
-    suspects = np.flatnonzero(excess > 2 * DOUBLE_ROUNDOFF * np.abs(error[: len(rhs)]))
-    overflows = suspects[np.isinf(lhs[suspects])]
-    suspects = suspects[np.isfinite(lhs[suspects])]
-    beyond = excess[suspects] > evidence.allowance.error_change(suspects)
-    visible = excess[suspects] > least_visible(error[0])
-    failures = np.union1d(suspects[beyond], overflows)
+    suspect = beyond_one_rounding(excess, error[: len(rhs)])
+    visible = suspect & (excess > least_visible(error[0]))
+    failing = suspect & np.isinf(lhs)
+    faint = np.flatnonzero(suspect & ~visible & ~failing)
+    failing[faint] = excess[faint] > allowance.error_change(faint)
+    doubtful = np.flatnonzero(visible & ~failing)
+    for steps in (doubtful[:1], doubtful[1:]):
+        if steps.size and not failing[: steps[0]].any():
+            failing[steps] = excess[steps] > allowance.error_change(steps)
+            # Other terms in `rhs` carry the rounding of the gradient at the step's start.
+            if not failing[first := int(steps[0])] and rhs[first] == error[first]:
+                failing[first] = excess[first] > allowance.long_step_rise(first)
+    if failing.any():
+        failing[failing.argmax() :] |= visible[failing.argmax() :]
+    failures = np.flatnonzero(failing)
     return Comparison(
-        lhs, rhs, failures, suspects[visible & ~beyond], int((excess > 0).sum()) - len(failures)
+        lhs, rhs, failures, np.flatnonzero(visible & ~failing), int((excess > 0).sum()) - len(failures)
     )
 
 

@@ -8,8 +8,9 @@ import numpy as np
 from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.claims.descent import is_monotone
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Online
+from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import require_steps, train
 
@@ -32,6 +33,14 @@ def online_method(eta: float, beta: float | None) -> Online:
     return Online(eta, float(f"{BETA_TIMES_ETA / eta:.12g}") if beta is None else beta)
 
 
+def monotone_run(problem: ErrorFunction, method: Method, steps: int, start: Floats) -> Run | None:
+    """The run, if it is monotone."""
+    if not is_monotone(train(problem, method, steps // FIRST_LOOK, start)):
+        return None
+    run = train(problem, method, steps, start)
+    return run if is_monotone(run) else None
+
+
 def select_step_size(
     problem: Problem, steps: int, start: Floats, online: bool, beta: float | None
 ) -> Selection:
@@ -45,11 +54,11 @@ def select_step_size(
     with progress.task("choosing η") as report:
         while True:
             method = online_method(eta, beta) if online else Batch(eta)
-            last = len(rejected) == MOST_TRIES - 1
-            if last or is_monotone(train(problem, method, steps // FIRST_LOOK, start)):
+            if (run := monotone_run(problem, method, steps, start)) is not None:
+                return Selection(run, tuple(rejected), _note(eta, rejected, descends=True))
+            if len(rejected) == MOST_TRIES - 1:
                 run = train(problem, method, steps, start)
-                if (descends := is_monotone(run)) or last:
-                    return Selection(run, tuple(rejected), _note(eta, rejected, descends))
+                return Selection(run, tuple(rejected), _note(eta, rejected, descends=False))
             rejected.append(eta)
             eta /= DIVISOR
             report(1)

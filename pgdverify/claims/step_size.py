@@ -28,15 +28,20 @@ def judge_step_size(evidence: Evidence) -> Outcome:
     # The observed constant says nothing of a step that overflows, and too little of one that rounding blurs.
     if evidence.entries <= evidence.run.steps:
         doubt = f"The run overflows at entry {evidence.entries}, where no constant can be measured"
-    elif outcome.verdict is Verdict.HOLDS and (blurred := rises(evidence).blurred).size:
-        doubt = (
-            f"It passes with the observed constant, but only within rounding: E rises at step {blurred[0]}"
-        )
+    elif outcome.verdict is Verdict.HOLDS and (step := _contradicting_rise(evidence)) is not None:
+        doubt = f"It passes with the observed constant, but only within rounding: E rises at step {step}"
     else:
         return outcome
     return outcome._replace(
         verdict=Verdict.INCONCLUSIVE, explanation=f"{doubt}. A smaller η or scaled data would decide."
     )
+
+
+def _contradicting_rise(evidence: Evidence) -> int | None:
+    """A step of the method cannot both pass and raise E. An observed loop's may be another method's."""
+    comparison = rises(evidence)
+    steps = [*comparison.blurred[:1], *([] if evidence.run.observed else comparison.failures[:1])]
+    return min(steps, default=None)
 
 
 def allowed_step_size(constant: float, lam: float) -> float:

@@ -1,6 +1,7 @@
 """How far rounding alone can move a run's weights and its error. docs/claims.md derives the allowance."""
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +19,15 @@ Steps = NDArray[np.intp]
 ROUNDINGS_IN_AN_UPDATE = 2
 # Underflow makes errors absolute, and they may pass through a square root.
 UNDERFLOW = 1e-150
+# An excess above this share of E(w⁰) is too large to pass as rounding, even where the allowance covers it.
+VISIBLE = 1e-6
+# E is probed in so many pairs of opposite directions around the end of a long step.
+PROBES = 4
+
+
+def beyond_one_rounding(excess: Floats, error: Floats) -> NDArray[np.bool_]:
+    """Each E is rounded at least once, so an excess within that needs no finer allowance."""
+    return excess > 2 * DOUBLE_ROUNDOFF * np.abs(error)
 
 
 def weight_rounding(run: Run, steps: Steps) -> Floats:
@@ -59,23 +69,45 @@ class Allowance:
         self._errors = np.empty((2, run.steps + 1))
         self._known = np.zeros(run.steps + 1, dtype=bool)
 
+    def faint_rises(self) -> Steps:
+        """The entries at both ends of each rise of E that only its allowance can judge."""
+        error = self._run.error
+        with np.errstate(over="ignore", invalid="ignore"):
+            rise = np.diff(error)
+        steps = np.flatnonzero(beyond_one_rounding(rise, error[:-1]) & (rise <= VISIBLE * abs(error[0])))
+        return np.concatenate([steps, steps + 1])
+
+    def blocks(self, entries: Steps) -> Iterator[tuple[int, Floats]]:
+        """`Run.blocks`, which finds the bounds at `entries` on its way and so spares a pass of their own."""
+        missing = self._missing(entries)
+        for first, block in self._run.blocks():
+            here = missing[slice(*np.searchsorted(missing, [first, first + len(block)]))]
+            if (here := here[~self._known[here]]).size:
+                self._errors[:, here] = self._run.problem.rounding_errors(block[here - first])
+                self._known[here] = True
+            yield first, block
+
     def at_entries(self, entries: Steps) -> Floats:
         """Two rows: bounds on the rounding in E, and on the norm of that in ∇E, at the problem's own precision."""
-        run = self._run
-        wanted = np.zeros_like(self._known)
-        wanted[entries] = True
-        missing = np.flatnonzero(wanted & ~self._known)
-        if missing.size and missing[0] == run.steps:
-            self._errors[:, missing] = run.problem.rounding_errors(run.final[None])
-        elif missing.size:
-            for first, block in run.blocks():
-                here = missing[slice(*np.searchsorted(missing, [first, first + len(block)]))]
-                if here.size:
-                    self._errors[:, here] = run.problem.rounding_errors(block[here - first])
-                if first + len(block) > missing[-1]:
+        run, missing = self._run, self._missing(entries)
+        for entry, weights in ((0, run.start), (run.steps, run.final)):
+            if entry in missing[:1] or entry in missing[-1:]:
+                self._errors[:, entry] = run.problem.rounding_errors(weights[None])[:, 0]
+                self._known[entry] = True
+        if (missing := missing[~self._known[missing]]).size:
+            for _ in self.blocks(missing):
+                if self._known[missing[-1]]:
                     break
-        self._known[missing] = True
         return self._errors[:, entries]
+
+    def _missing(self, entries: Steps) -> Steps:
+        """Those whose bounds are not known yet, ascending."""
+        unknown = entries[~self._known[entries]]
+        if not unknown.size:
+            return unknown
+        wanted = np.zeros(unknown.max() + 1, dtype=bool)
+        wanted[unknown] = True
+        return np.flatnonzero(wanted)
 
     def drift(self, steps: Steps) -> Floats:
         """How far each step's end can be from where exact arithmetic would take its start."""
@@ -93,3 +125,25 @@ class Allowance:
         with np.errstate(over="ignore", invalid="ignore"):
             slopes = run.gradient_norm[steps] + run.gradient_norm[steps + 1]
             return change_allowance(before + after, slopes, self.drift(steps))
+
+    def long_step_rise(self, step: int) -> float:
+        """How far rounding can raise E over a step that dwarfs its drift; ∞ for any other step.
+
+        The slope at its start, which may be far steeper, says nothing of E around its end. So E is probed there.
+        """
+        run, steps = self._run, np.array([step])
+        drift = float(self.drift(steps)[0])
+        # A step is at least as long as the change in ‖w‖.
+        if not drift <= math.sqrt(run.precision) * abs(run.weight_norm[step + 1] - run.weight_norm[step]):
+            return math.inf
+        end = next(block[step + 1 - first] for first, block in run.blocks() if first + len(block) > step + 1)
+        directions = np.random.default_rng(0).standard_normal((PROBES, run.problem.size))
+        moves = drift * directions / np.linalg.norm(directions, axis=1, keepdims=True)
+        with np.errstate(all="ignore"):
+            probed = run.problem.measure(np.concatenate([end + moves, end - moves])).error
+            at_start = update_rounding(
+                run.problem, None, run.weight_norm[steps], run.precision, run.resolution
+            )
+            slopes = run.gradient_norm[step] * at_start[0] + run.gradient_norm[step + 1] * drift
+            roundings = self.at_entries(np.array([step, step + 1]))[0].sum()
+            return float(roundings + slopes + np.abs(probed - run.error[step + 1]).max())

@@ -7,6 +7,7 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.constants.spectrum import Spectrum
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
@@ -27,11 +28,18 @@ class Minimum:
 
 def nearby_minimum(run: Run) -> Minimum | None:
     """The strict minimum that a quasi-Newton method reaches from the final weights: an estimate of the limit."""
+    if not math.isfinite(run.error[-1] + run.gradient_norm[-1]):
+        return None
+    # A run that has arrived needs no search, nor SciPy's optimisers, which take long to import.
+    arrived = run.gradient_norm[-1] <= math.sqrt(run.precision) * run.gradient_norm[0]
+    minimum = _strict_minimum(run.problem, run.final, math.sqrt(run.precision)) if arrived else None
+    return minimum or _strict_minimum(run.problem, _search(run), NEAR)
+
+
+def _search(run: Run) -> Floats:
     from scipy.optimize import minimize
 
     problem = run.problem
-    if not math.isfinite(run.error[-1] + run.gradient_norm[-1]):
-        return None
 
     def evaluate(weights: Floats) -> tuple[float, Floats]:
         gradient = np.empty(problem.size)
@@ -46,14 +54,17 @@ def nearby_minimum(run: Run) -> Minimum | None:
             method="L-BFGS-B",
             options={"maxiter": iterations, "maxfun": 2 * iterations, "ftol": 1e-15, "gtol": 0.0},
         )
-    weights = np.asarray(found.x, dtype=np.float64)
+    return np.asarray(found.x, dtype=np.float64)
+
+
+def _strict_minimum(problem: ErrorFunction, weights: Floats, nearness: float) -> Minimum | None:
     if not np.isfinite(weights).all():
         return None
     spectrum = Spectrum(problem, weights)
     if not spectrum.positive_definite:
         return None
     distance = np.linalg.norm(spectrum.solve(problem.gradient(weights)))
-    near = distance <= NEAR * max(1.0, float(np.linalg.norm(weights)))
+    near = distance <= nearness * max(1.0, float(np.linalg.norm(weights)))
     return Minimum(weights, spectrum.smallest, spectrum.largest) if near else None
 
 

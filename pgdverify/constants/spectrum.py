@@ -14,8 +14,9 @@ if TYPE_CHECKING:
 
 # Past this many weights the matrix is not formed, and Lanczos works on its products.
 MOST_DENSE_WEIGHTS = 400
-LANCZOS_VECTORS = 60
-LANCZOS_RESTARTS = 40
+# The largest eigenvalue stands apart, but the smallest may hide beside the penalty's many equal ones.
+VECTORS_FOR_LARGEST, VECTORS_FOR_SMALLEST = 12, 60
+MOST_PRODUCTS = 2400
 LANCZOS_TOLERANCE = 1e-6
 # Products under this have lost digits to underflow, and count as 0.
 SMALLEST_SCALE = 1e-300
@@ -32,7 +33,9 @@ class Spectrum:
 
     @cached_property
     def largest(self) -> float:
-        return float(self._eigen[0][-1]) if self.dense else self._lanczos_largest(0.0, 1.0)
+        return (
+            float(self._eigen[0][-1]) if self.dense else self._lanczos_largest(0.0, 1.0, VECTORS_FOR_LARGEST)
+        )
 
     @cached_property
     def smallest(self) -> float:
@@ -40,7 +43,7 @@ class Spectrum:
             return float(self._eigen[0][0])
         # Lanczos measures its error against the eigenvalue, so the spectrum is turned over, away from 0.
         shift = 2 * abs(self.largest)
-        return shift - self._lanczos_largest(shift, -1.0)
+        return shift - self._lanczos_largest(shift, -1.0, VECTORS_FOR_SMALLEST)
 
     @cached_property
     def resolution(self) -> float:
@@ -83,7 +86,7 @@ class Spectrum:
 
         return LinearOperator((self._problem.size,) * 2, matvec=apply, dtype=np.float64)
 
-    def _lanczos_largest(self, shift: float, sign: float) -> float:
+    def _lanczos_largest(self, shift: float, sign: float, vectors: int) -> float:
         from scipy.sparse.linalg import ArpackError, eigsh
 
         start = np.random.default_rng(0).standard_normal(self._problem.size)
@@ -97,8 +100,8 @@ class Spectrum:
                 1,
                 which="LA",
                 v0=start,
-                ncv=LANCZOS_VECTORS,
-                maxiter=LANCZOS_RESTARTS,
+                ncv=vectors,
+                maxiter=MOST_PRODUCTS // vectors,
                 tol=LANCZOS_TOLERANCE,
             )
         except ArpackError:

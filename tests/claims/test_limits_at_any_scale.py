@@ -123,3 +123,20 @@ def test_the_rounding_of_a_huge_net_input_does_not_count_deep_in_saturation():
     error_bound, gradient_bound = problem.rounding_errors(np.array([[0, 1e10]]))[:, 0]
     assert error_bound < 1e-14
     assert gradient_bound == 0
+
+
+@pytest.mark.parametrize("scale", [1e9, 1e12, 1e30])
+def test_a_leap_into_saturation_is_a_plain_rise(scale):
+    problem = pv.Problem(pv.RecurrentNeuron(bias=False), pv.Dataset([[scale], [scale]], [1, 0.3]), pv.L2(0))
+    finding = pv.check(pv.train(problem, pv.Batch(1e4), 3, [0, 0]))["monotone"]
+    assert (finding.verdict, finding.step) == ("violated", 0)
+    assert (finding.rhs, finding.lhs) == pytest.approx((0.145, 0.245))
+
+
+def test_a_leap_that_rounding_could_have_sent_elsewhere_is_inconclusive():
+    """The second weight's gradient cancels but for rounding, which then saturates the last three outputs."""
+    inputs = 1e9 * np.array([[1, 0], [0, 0.1], [0, 0.2], [0, -0.3]]) / 7
+    data = pv.Dataset(inputs, [1, 0.4, 0.4, 0.4])
+    run = pv.train(pv.Problem(pv.RecurrentNeuron(bias=False), data, pv.L2(0)), pv.Batch(1e4), 1, [0, 0, 0])
+    assert run.error[1] > run.error[0]
+    assert pv.check(run)["monotone"].verdict == "inconclusive"

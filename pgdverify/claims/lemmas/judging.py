@@ -10,7 +10,7 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import NO_STEPS, VISIBLE, Comparison, told_apart, undecided_steps
+from pgdverify.claims.inequality import NO_STEPS, Comparison, least_visible, told_apart, undecided_steps
 from pgdverify.constants.allowance import UNDERFLOW, Steps
 from pgdverify.constants.constant import Constant
 from pgdverify.findings import Verdict
@@ -91,11 +91,7 @@ def compare_totals(evidence: Evidence, lhs: Floats, rhs: Floats, size: Floats) -
         return np.cumsum(evidence.allowance.error_change(np.arange(steps[-1] + 1)))[steps]
 
     accuracy = CONSTANT_ACCURACY * size + 4 * DOUBLE_ROUNDOFF * abs(evidence.run.error[0])
-    return compare_within(lhs, rhs, accuracy, rounding, visible_error(evidence))
-
-
-def visible_error(evidence: Evidence) -> float:
-    return float(VISIBLE * abs(evidence.run.error[0]) + DOUBLE_ROUNDOFF)
+    return compare_within(lhs, rhs, accuracy, rounding, least_visible(evidence.run.error[0]))
 
 
 def concluded(evidence: Evidence, comparison: Comparison, sides: str, explanation: str) -> Outcome:

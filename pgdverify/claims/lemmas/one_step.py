@@ -8,7 +8,7 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import VISIBLE
+from pgdverify.claims.inequality import least_visible
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import (
     Estimate,
@@ -19,9 +19,8 @@ from pgdverify.claims.lemmas.judging import (
     lemma,
     needs_neuron,
     ratio,
-    visible_error,
 )
-from pgdverify.constants.allowance import UNDERFLOW, Steps
+from pgdverify.constants.allowance import UNDERFLOW, VISIBLE, Steps
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 
@@ -73,7 +72,8 @@ def judge_error_change(evidence: Evidence) -> Outcome:
         return total
 
     accuracy = CONSTANT_ACCURACY * size + 2 * DOUBLE_ROUNDOFF * np.abs(error[:-1]) + UNDERFLOW**2
-    gaps, visible = np.abs(change - expansion), np.maximum(visible_error(evidence), VISIBLE * np.abs(change))
+    gaps = np.abs(change - expansion)
+    visible = np.maximum(least_visible(evidence.run.error[0]), VISIBLE * np.abs(change))
     mismatch = compare_within(gaps, np.zeros(len(gaps)), accuracy, rounding, visible)
     return equality(
         evidence,
