@@ -7,14 +7,16 @@ needs no `__main__` guard. It is kept for the next call, since importing sympy t
 
 import atexit
 import contextlib
+import copyreg
 import faulthandler
+import io
 import os
 import pickle
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cloudpickle
 
@@ -33,7 +35,7 @@ def last_answer(seconds: float, work: Callable[[], Iterator[Answer]]) -> Answer 
     `ChildProcessError`.
     """
     try:
-        job = pickle.dumps((seconds, sys.path, cloudpickle.dumps(work)))
+        job = pickle.dumps((seconds, sys.path, _pickled(work)))
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(
             f"the arguments cannot be copied ({error}); give text or sympy expressions"
@@ -58,6 +60,20 @@ def last_answer(seconds: float, work: Callable[[], Iterator[Answer]]) -> Answer 
     if isinstance(message[1], InputError) or (message[1] and answer is None):
         raise message[1]
     return answer
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, value: object) -> Any:
+        # sympy's undefined functions are classes that say how to be pickled. cloudpickle would look for them
+        # in every loaded module, and deprecated modules warn of that.
+        registered = isinstance(value, type) and type(value) in copyreg.dispatch_table
+        return NotImplemented if registered else super().reducer_override(value)
+
+
+def _pickled(work: object) -> bytes:
+    content = io.BytesIO()
+    _Pickler(content).dump(work)
+    return content.getvalue()
 
 
 def _take_worker() -> subprocess.Popen[bytes]:

@@ -2,6 +2,8 @@
 
 import math
 import random
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -207,3 +209,13 @@ def test_a_function_class_of_the_callers_own_is_understood():
 def test_bad_input_is_refused_by_name(arguments, options, message):
     with pytest.raises(pv.InputError, match=message):
         pv.check_derivative(*arguments, **options)
+
+
+def test_an_undefined_function_is_not_sought_in_the_loaded_modules(monkeypatch):
+    """A deprecated module warns of every name that it is asked for."""
+    asked = []
+    module = types.ModuleType("deprecated")
+    module.__getattr__ = asked.append
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    assert pv.check_derivative(g(x) ** 2, x, 2 * g(x) * g(x).diff(x)).verdict == "proved"
+    assert "g" not in asked
