@@ -48,15 +48,9 @@ def _judge(comparison: PathComparison) -> Outcome:
 
 def _strength(comparison: PathComparison, largest_miss: float) -> tuple[Verdict, str]:
     """No step fails. That shows the rule only as far as the allowance is smaller than the steps."""
-    run, rule = comparison.run, comparison.declared
-    lengths = run.gradient_norm[: comparison.steps] * rule.step_sizes(
-        run.problem, np.arange(comparison.steps)
-    )
-    spread = np.geomspace(1, comparison.steps, PROBES).astype(np.intp) - 1
-    probes = np.union1d(spread, [np.argmax(lengths)])
-    allowances = comparison.rounding(probes) * comparison.amplification(rule, probes)
-    share = np.fmin.reduce(allowances / norms(comparison.moves(probes)), initial=np.inf)
-    if not share <= COARSEST:
+    run = comparison.run
+    fine, shows_penalty = _confirmations(comparison)
+    if not fine:
         return Verdict.INCONCLUSIVE, (
             f"No step breaks the rule, but at a precision of {run.precision + run.resolution:.2g} rounding could "
             f"hide an error of {COARSEST:.0%} or more in any of them. Finer weights, or a start further from "
@@ -71,9 +65,27 @@ def _strength(comparison: PathComparison, largest_miss: float) -> tuple[Verdict,
         f"Each step ends within {largest_miss:.2g} of the declared one, which is rounding at a precision of "
         f"{run.precision + run.resolution:.2g}."
     )
-    if rule.lam and not (norms(comparison.residuals(replace(rule, lam=0.0), probes)) > 2 * allowances).any():
+    if not shows_penalty:
         explanation += " The penalty's share of a step is smaller still, so λ itself is not confirmed."
     return Verdict.HOLDS, explanation
+
+
+def _confirmations(comparison: PathComparison) -> tuple[bool, bool]:
+    """Whether some step is known finely enough, and whether some step would differ without the penalty."""
+    rule, steps = comparison.declared, np.arange(comparison.steps)
+    lengths = comparison.run.gradient_norm[steps] * rule.step_sizes(comparison.problem, steps)
+    spread = np.unique(np.geomspace(1, comparison.steps, PROBES).astype(np.intp) - 1)
+    fine, shows_penalty = False, not rule.lam
+    # The longest step nearly always shows both, and each probe costs several steps.
+    for probes in (np.array([np.argmax(lengths)]), spread):
+        allowances = comparison.rounding(probes) * comparison.amplification(rule, probes)
+        fine = fine or bool((allowances / norms(comparison.moves(probes)) <= COARSEST).any())
+        if not shows_penalty:
+            unpenalised = norms(comparison.residuals(replace(rule, lam=0.0), probes))
+            shows_penalty = bool((unpenalised > 2 * allowances).any())
+        if fine and shows_penalty:
+            break
+    return fine, shows_penalty
 
 
 UPDATE_RULE = Claim(

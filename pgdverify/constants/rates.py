@@ -60,12 +60,13 @@ def _search(run: Run) -> Floats:
 def _strict_minimum(problem: ErrorFunction, weights: Floats, nearness: float) -> Minimum | None:
     if not np.isfinite(weights).all():
         return None
-    spectrum = Spectrum(problem, weights)
-    if not spectrum.positive_definite:
-        return None
-    distance = np.linalg.norm(spectrum.solve(problem.gradient(weights)))
-    near = distance <= nearness * max(1.0, float(np.linalg.norm(weights)))
-    return Minimum(weights, spectrum.smallest, spectrum.largest) if near else None
+    spectrum, longest = Spectrum(problem, weights), nearness * max(1.0, float(np.linalg.norm(weights)))
+    # The step comes first: on a large problem, a long one shows much sooner than the least eigenvalue.
+    with np.errstate(all="ignore"):
+        near = np.linalg.norm(spectrum.solve(problem.gradient(weights), longest)) <= longest
+    return (
+        Minimum(weights, spectrum.smallest, spectrum.largest) if near and spectrum.positive_definite else None
+    )
 
 
 def observed_online_rate(run: Run, method: Online) -> float | None:

@@ -1,5 +1,6 @@
 """The Hessian at one point: its extreme eigenvalues, and Newton's step."""
 
+import contextlib
 import math
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -14,8 +15,9 @@ if TYPE_CHECKING:
 
 # Past this many weights the matrix is not formed, and Lanczos works on its products.
 MOST_DENSE_WEIGHTS = 400
-# The largest eigenvalue stands apart, but the smallest may hide beside the penalty's many equal ones.
-VECTORS_FOR_LARGEST, VECTORS_FOR_SMALLEST = 12, 60
+# Vectors and restarts. The smallest eigenvalue may hide beside the penalty's many equal ones, and needs the
+# long search. The largest usually stands apart.
+SHORT_SEARCH, LONG_SEARCH = (12, 3), (60, 40)
 MOST_PRODUCTS = 2400
 LANCZOS_TOLERANCE = 1e-6
 # Products under this have lost digits to underflow, and count as 0.
@@ -33,9 +35,10 @@ class Spectrum:
 
     @cached_property
     def largest(self) -> float:
-        return (
-            float(self._eigen[0][-1]) if self.dense else self._lanczos_largest(0.0, 1.0, VECTORS_FOR_LARGEST)
-        )
+        if self.dense:
+            return float(self._eigen[0][-1])
+        found = self._lanczos_largest(0.0, 1.0, *SHORT_SEARCH)
+        return self._lanczos_largest(0.0, 1.0, *LONG_SEARCH) if math.isnan(found) else found
 
     @cached_property
     def smallest(self) -> float:
@@ -43,7 +46,7 @@ class Spectrum:
             return float(self._eigen[0][0])
         # Lanczos measures its error against the eigenvalue, so the spectrum is turned over, away from 0.
         shift = 2 * abs(self.largest)
-        return shift - self._lanczos_largest(shift, -1.0, VECTORS_FOR_SMALLEST)
+        return shift - self._lanczos_largest(shift, -1.0, *LONG_SEARCH)
 
     @cached_property
     def resolution(self) -> float:
@@ -60,15 +63,26 @@ class Spectrum:
         product: Floats = self._problem.hessian_products(self._weights, direction.reshape(1, -1))[0]
         return product
 
-    def solve(self, gradient: Floats) -> Floats:
-        """H⁻¹·gradient for a positive definite H; NaN if it is not found."""
+    def solve(self, gradient: Floats, longest: float = math.inf) -> Floats:
+        """H⁻¹·gradient for a positive definite H; NaN if it is not found. The search may stop past `longest`."""
         if self.dense:
             values, vectors = self._eigen
             return vectors @ (vectors.T @ gradient / values)
         from scipy.sparse.linalg import cg
 
-        solution, failed = cg(self._operator(0.0, 1.0), gradient, rtol=LANCZOS_TOLERANCE)
-        return np.full_like(gradient, np.nan) if failed else np.asarray(solution, dtype=np.float64)
+        def watch(iterate: Floats) -> None:
+            # With a positive definite H, the iterates only grow.
+            if not np.linalg.norm(iterate) <= longest:
+                raise StopIteration
+
+        with contextlib.suppress(StopIteration):
+            operator = self._operator(0.0, 1.0)
+            solution, failed = cg(
+                operator, gradient, rtol=LANCZOS_TOLERANCE, maxiter=MOST_PRODUCTS, callback=watch
+            )
+            if not failed:
+                return np.asarray(solution, dtype=np.float64)
+        return np.full_like(gradient, np.nan)
 
     @cached_property
     def _eigen(self) -> tuple[Floats, Floats]:
@@ -86,7 +100,7 @@ class Spectrum:
 
         return LinearOperator((self._problem.size,) * 2, matvec=apply, dtype=np.float64)
 
-    def _lanczos_largest(self, shift: float, sign: float, vectors: int) -> float:
+    def _lanczos_largest(self, shift: float, sign: float, vectors: int, restarts: int) -> float:
         from scipy.sparse.linalg import ArpackError, eigsh
 
         start = np.random.default_rng(0).standard_normal(self._problem.size)
@@ -101,7 +115,7 @@ class Spectrum:
                 which="LA",
                 v0=start,
                 ncv=vectors,
-                maxiter=MOST_PRODUCTS // vectors,
+                maxiter=restarts,
                 tol=LANCZOS_TOLERANCE,
             )
         except ArpackError:

@@ -1,7 +1,9 @@
 """Weights from another program as float64, and how finely that program kept them."""
 
 import sys
+from collections.abc import Hashable
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -42,9 +44,13 @@ SAMPLED_VALUES = 2000
 def as_doubles(name: str, value: Any) -> tuple[Floats, Precision]:
     """A private copy of a NumPy, PyTorch or JAX array, or of a list of them, and its coarsest type's precision."""
     if isinstance(value, list | tuple) and any(hasattr(item, "dtype") for item in (*value[:1], *value[-1:])):
+        if {type(item) for item in value} == {np.ndarray}:
+            kinds = {_type_name(item.dtype) for item in value}
+            if kinds <= FORMATS.keys() - {"bfloat16"}:
+                return real_array(name, value), max(FORMATS[kind] for kind in kinds)
         parts, precisions = zip(*(as_doubles(name, item) for item in value), strict=True)
         return real_array(name, parts), max(precisions)
-    kind = str(getattr(value, "dtype", "")).removeprefix("torch.")
+    kind = _type_name(getattr(value, "dtype", ""))
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(value, torch.Tensor):
         value = value.detach().cpu()
@@ -52,6 +58,12 @@ def as_doubles(name: str, value: Any) -> tuple[Floats, Precision]:
     elif kind == "bfloat16":
         value = np.asarray(value).astype(np.float32)
     return real_array(name, value), FORMATS.get(kind, DOUBLE)
+
+
+@lru_cache
+def _type_name(dtype: Hashable) -> str:
+    """NumPy spells a type's name slowly, and a recorded loop asks at every step."""
+    return str(dtype).removeprefix("torch.")
 
 
 def shown_precision(path: Floats, written: bool = False) -> Precision:

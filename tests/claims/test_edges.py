@@ -113,3 +113,15 @@ def test_selection_divides_eta_until_the_whole_run_descends():
     assert run.method.eta == rejected[-1] / 4
     assert not any(is_monotone(pv.train(problem, pv.Batch(eta), 500, start)) for eta in rejected)
     assert f"rejected: {rejected[0]:.4g}" in note
+
+
+def test_lanczos_decides_a_limit_whose_eigenvalues_crowd_at_both_ends():
+    curvatures = np.linspace(1, 2, 3000)
+    objective = pv.Objective(
+        lambda w: curvatures @ (w - 1) ** 2 / 2, lambda w: curvatures * (w - 1), size=3000
+    )
+    run = pv.train(objective, pv.Batch(0.6), 60)
+    spectrum = Spectrum(objective, run.final)
+    assert (spectrum.smallest, spectrum.largest) == pytest.approx((1, 2), abs=spectrum.resolution)
+    assert np.isnan(spectrum.solve(curvatures, longest=1.0)).all()
+    assert pv.check(run)["weights-converge"].verdict == "holds"

@@ -18,6 +18,7 @@ TRIAL_WORK = 2_000_000
 TEST_WORK = 300_000_000
 MOST_WORK = 3_000_000_000
 MOST_TRIAL_STEPS = 12
+MOST_KEPT_NUMBERS = 1 << 21
 # A cause must remove this much of the declared rule's miss, or a wide allowance would let anything pass.
 LEAST_IMPROVEMENT = 5
 # Rounding typically uses this share of its allowance, so lower scores are all as good.
@@ -48,6 +49,7 @@ class Fitter:
         self.opening = np.arange(min(count, comparison.steps))
         self.steps = np.union1d(self.opening, self._spread(count - 2))
         self._rounding = comparison.rounding(self.steps)
+        self._tried: dict[tuple[object, ...], Floats] = {}
         self._declared_misses = self.weighted(self.declared)
 
     @property
@@ -59,9 +61,18 @@ class Fitter:
         return self.comparison.spent + work <= self._last_work
 
     def weighted(self, rule: Rule) -> Floats:
-        """The residuals in allowances, one row a step."""
+        """The residuals in allowances, one row a step. Fits and scores return to the same few rules."""
+        plain = rule.distortion is None and rule.excused is None
+        key = tuple(vars(rule).values()) if plain else None
+        if key in self._tried:
+            return self._tried[key]
         steps = self.opening if rule.momentum else self.steps
-        return self.comparison.residuals(rule, steps) / self._rounding[: len(steps), None]
+        weighted: Floats = self.comparison.residuals(rule, steps) / self._rounding[: len(steps), None]
+        if key is not None:
+            if len(self._tried) * weighted.size > MOST_KEPT_NUMBERS:
+                self._tried.clear()
+            self._tried[key] = weighted
+        return weighted
 
     def in_allowances(self, rows: Floats) -> Floats:
         return rows / self._rounding[:, None]
