@@ -28,6 +28,13 @@ Integers: TypeAlias = NDArray[np.int64]
 _SEPARATORS = ",;\t| "
 _NO_SEPARATOR = "\x1f"
 _SAVE_AS = "save it as CSV, TSV, xlsx or .npy"
+# Files that would be parsed as text, and then refused for a stray quote or their encoding.
+_NO_TABLES = {
+    ".json": f"JSON is not read as a table; {_SAVE_AS}, or give a certificate to `pgdverify verify`",
+    ".npz": f"an .npz archive is not read as a table; {_SAVE_AS}, or give a saved run to `pgdverify check`",
+    ".html": f"a page is not read as a table; {_SAVE_AS}",
+    **dict.fromkeys([".gz", ".bz2", ".xz", ".zip"], "the file is packed; unpack it first"),
+}
 
 
 @dataclass(frozen=True)
@@ -71,11 +78,20 @@ def read_cells(
     except OSError as error:
         raise InputError(f"{error.strerror}; check the path") from None
     _check_bytes(len(content))
-    if path.suffix.lower() in WORKBOOKS:
+    ending = path.suffix.lower()
+    if ending in _NO_TABLES:
+        raise InputError(_NO_TABLES[ending])
+    if ending in WORKBOOKS:
+        refuse_options("a workbook", separator=separator, encoding=encoding)
         return _workbook(content, sheet, wanted)
-    if sheet is not None:
-        raise InputError("--sheet is for workbooks, and this is a text file; leave it out")
+    refuse_options("a text file", sheet=sheet)
     return _delimited(content, separator, encoding)
+
+
+def refuse_options(kind: str, **options: object) -> None:
+    for name, value in options.items():
+        if value is not None:
+            raise InputError(f"--{name} does not apply to {kind}; leave it out")
 
 
 def _delimited(content: bytes, separator: str | None, encoding: str | None) -> Cells:

@@ -118,7 +118,8 @@ def text_table(
             column.kind = Kind.IDENTIFIER
         columns.append(column)
     notes = ("Commas in numbers were read as decimal marks.",) if "," in marks else ()
-    hollow = tuple(np.setdiff1d([row for row in cells.hollow if row > layout.rows[0]], layout.rows).tolist())
+    below = np.array([row for row in cells.hollow if row > layout.rows[0]], np.int64)
+    hollow = tuple(np.setdiff1d(below, layout.rows, assume_unique=True).tolist())
     return Table(columns, layout.rows, layout.names is not None, layout.notes + notes, hollow)
 
 
@@ -162,7 +163,12 @@ def _explain(column: Column, texts: Texts, rows: Integers, decimal: str | None, 
     if 2 * sum(bool(spelling.NUMBER_LIKE.fullmatch(cell)) for cell in sample) < len(sample):
         dates = sum(bool(spelling.DATE.fullmatch(cell)) for cell in sample)
         several = list(filter(spelling.SEVERAL_NUMBERS.fullmatch, sample))
-        if 2 * len(several) <= len(sample):
+        if unit := _shared_unit(sample):
+            column.fault = (
+                f"{place(rows[cells.index(sample[0])], column.name)} holds {shortened(sample[0])!r}, "
+                f"a number with a unit; take {unit!r} out of the column's cells"
+            )
+        elif 2 * len(several) <= len(sample):
             column.kind = Kind.DATE if 2 * dates > len(sample) else Kind.TEXT
         else:
             column.fault = (
@@ -181,6 +187,12 @@ def _explain(column: Column, texts: Texts, rows: Integers, decimal: str | None, 
         + "; correct or empty the cell"
         + (f", or use --header {rows[at]} if that row names the columns" if at == 0 or not has_names else "")
     )
+
+
+def _shared_unit(cells: list[str]) -> str | None:
+    """Two values, such as "36 months" and "60 months", are classes and not measurements."""
+    units = {match and match[1] for match in map(spelling.WITH_UNIT.fullmatch, cells)}
+    return units.pop() if len(units) == 1 and len(set(cells)) > 2 else None
 
 
 def _kind_of_numbers(name: str, values: Floats) -> Kind:

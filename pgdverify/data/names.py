@@ -50,6 +50,6 @@ def find_column(names: Sequence[str], wanted: str | int, option: str) -> int:
         return position - 1 if position > 0 else len(names) + position
     spellings = {folded(name): name for name in names}
     close = difflib.get_close_matches(folded(text), spellings, n=1)
-    close = close or [name for name in spellings if name.startswith(folded(text))]
+    close = close or [name for name in spellings if text and name.startswith(folded(text))]
     advice = f"did you mean {spellings[close[0]]!r}?" if close else "give a name or a position."
     raise InputError(f"{option} {text!r} is not a column; {advice} The columns are {listed(names, 12)}")

@@ -12,6 +12,9 @@ from pgdverify.data.cells import MOST_CELLS
 from pgdverify.data.columns import Column, Kind, Table, place
 from pgdverify.errors import InputError
 
+# A column is taken for the time if this share of its steps go forward as time does.
+MOST_STEPS = 0.75
+
 
 def lagged(series: Floats, lags: int, jumps: NDArray[np.bool_]) -> tuple[Floats, Floats]:
     """Inputs and targets for predicting column 0 from every column's last `lags` values, newest first.
@@ -42,10 +45,14 @@ def time_jumps(table: Table, clocks: Sequence[Column], *, allowed: bool) -> NDAr
         remedy = f"or use --ignore {clock.name!r} if it is not the time"
         if _runs_backwards(clock):
             raise InputError(f"column {clock.name!r} runs backwards; put the oldest row first, {remedy}")
+        if (at := _step_back(clock)) is not None:
+            raise InputError(
+                f"{place(rows[at], clock.name)} goes back in time; give one series, oldest row first, {remedy}"
+            )
         if clock.values is None or len(rows) < 5 or not np.isfinite(clock.values).all():
             continue
         steps = np.diff(clock.values)
-        if clock.kind != Kind.NUMBER or steps.min() < 1 or (steps == 1).mean() < 0.75:
+        if clock.kind != Kind.NUMBER or steps.min() < 1 or (steps == 1).mean() < MOST_STEPS:
             continue
         if steps.max() > 1 and not allowed:
             at = int(np.argmax(steps > 1)) + 1
@@ -56,6 +63,27 @@ def time_jumps(table: Table, clocks: Sequence[Column], *, allowed: bool) -> NDAr
             )
         jumps |= steps > 1
     return jumps
+
+
+def _step_back(clock: Column) -> int | None:
+    """Where time that mostly goes forward turns back, as it does between series that are stacked in one file."""
+    if clock.values is not None:
+        steps = np.diff(clock.values)
+        back, forward = steps < 0, steps >= 0 if clock.kind == Kind.DATE else steps == 1
+        # Months, weekdays and hours start again from 0 or 1.
+        if not (clock.values > 1).all():
+            return None
+    elif clock.kind == Kind.DATE and clock.cells is not None:
+        # Only the day is compared, since clocks are put back in autumn.
+        found = [re.match(r"\d{4}\D\d\d(\D\d\d|$)", cell) for cell in clock.cells.tolist()]
+        if not all(found):
+            return None
+        days = np.array([match[0] for match in found if match])
+        back = days[1:] < days[:-1]
+        forward = ~back
+    else:
+        return None
+    return int(back.argmax()) + 1 if back.any() and forward.mean() >= MOST_STEPS else None
 
 
 def _runs_backwards(clock: Column) -> bool:

@@ -24,6 +24,8 @@ DATE = re.compile(_DATE)
 NUMBER = re.compile(_EITHER)
 # Meant as a number, though not one that can be taken as it is: $5, 12%, (1.5), 1.5-, <0.1.
 NUMBER_LIKE = re.compile(rf"[-(<>~≈$€£¥]{{0,2}} ?(?:{_EITHER}) ?[-)%*$€£¥]?")
+# A measurement, as in 39.1 mm or 20°C. Its group is the unit.
+WITH_UNIT = re.compile(rf"(?:{_EITHER}) ?((?:[^\W\d]|°)[^\s\d]{{0,7}}\d?)")
 SEVERAL_NUMBERS = re.compile(rf"(?:{_EITHER})(?:[ ;\t|]++[+−-]?[\d.][\d.,eE+-]*+)++")
 
 # These search a column whose cells are joined by line breaks, which is several times faster than a loop.

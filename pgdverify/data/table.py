@@ -8,7 +8,7 @@ import numpy as np
 
 from pgdverify.arguments import Floats, whole_number
 from pgdverify.data import spelling
-from pgdverify.data.cells import read_cells
+from pgdverify.data.cells import read_cells, refuse_options
 from pgdverify.data.columns import Column, Kind, Table, array_table, place, reading, text_table
 from pgdverify.data.dataset import LARGEST_VALUE, Dataset
 from pgdverify.data.names import counted, find_column, folded, listed
@@ -50,6 +50,14 @@ def read_table(
         header = whole_number("header", header, 0)
     with reading(path) as file:
         if file.suffix.lower() == ".npy":
+            refuse_options(
+                "an array",
+                header=header,
+                separator=separator,
+                decimal=decimal,
+                encoding=encoding,
+                sheet=sheet,
+            )
             table = array_table(file)
         else:
             wanted = target if isinstance(target, str) else ""

@@ -34,7 +34,7 @@ def read_numbers(path: str | os.PathLike[str], *, header: int | None = None) -> 
     """Read a vector or a matrix from .npy, delimited text or a workbook. NaN and infinities are kept.
 
     A .npy array keeps its shape, and float32 stays float32. In text, a lone row or column is a vector,
-    and a first column that numbers the steps under a name such as "epoch" is left out.
+    and a column that numbers the steps under a name such as "epoch" is left out.
     """
     with reading(path) as file:
         if file.suffix.lower() == ".npy":
@@ -44,9 +44,8 @@ def read_numbers(path: str | os.PathLike[str], *, header: int | None = None) -> 
             raise InputError(
                 f"row {table.hollow[0]} has only empty cells; write NaN in them, or delete the row"
             )
-        first, *rest = table.columns
-        counts_steps = first.kind == Kind.IDENTIFIER or folded(first.name) in _STEP_NAMES
-        columns = rest if counts_steps and rest else table.columns
+        indexed = table.columns[0].kind == Kind.IDENTIFIER
+        columns = [c for c in table.columns[indexed:] if folded(c.name) not in _STEP_NAMES] or table.columns
         values = np.stack([_complete(column, table) for column in columns], axis=1)
         return Numbers(values.ravel() if 1 in values.shape else values, _precision(columns, values))
 

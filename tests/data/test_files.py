@@ -49,6 +49,11 @@ REFUSED = {
     "stray target": (CLEAN.replace("0.9", "high"), "row 3, column 'y' holds 'high'"),
     "underscore": (CLEAN.replace("345.5", "345_5"), "holds '345_5'"),
     "percent": ("x,y\n5%,1\n7%,0\n", "row 2, column 'x' holds '5%'"),
+    "unit": (
+        "x,z,y\n39.1 mm,3,1\n42 mm,1,0\n36.7 mm,2,1\n",
+        "row 2, column 'x' holds '39.1 mm', a number with",
+    ),
+    "degrees": ("x,z,y\n-3°C,3,1\n20°C,1,0\n7°C,2,1\n", "take '°C' out"),
     "missing": (CLEAN.replace("-1.5", "NA"), r"row 3, column 'größe'\. .*--drop-missing"),
     "infinite": (CLEAN.replace("-1.5", "-inf"), "row 3, column 'größe' is -inf"),
     "long row": (CLEAN.replace("Ann Lee", "Lee, Ann"), "row 3 .* has 5 cells and row 1 has 4"),
@@ -116,6 +121,21 @@ def test_a_decimal_comma_is_not_taken_for_a_separator(read):
     with pytest.raises(pv.InputError, match="--separator"):
         read(lone, None, lags=1)
     assert read(lone, None, lags=1, separator=";").targets.tolist() == [2.25, 3.5]
+
+
+def test_labels_that_begin_with_a_number_are_text(read):
+    data = read("class,x,y\n1st,0.5,36 months\n2nd,1.5,60 months\n3rd,2.5,36 months\n")
+    assert data.targets.tolist() == [0, 1, 0]
+    assert "Left out: class (text)." in data.notes
+
+
+@pytest.mark.parametrize(
+    ("name", "option"), [("a.npy", "header"), ("a.xlsx", "separator"), ("a.csv", "sheet")]
+)
+def test_an_option_for_another_format_is_refused(tmp_path, name, option):
+    (tmp_path / name).touch()
+    with pytest.raises(pv.InputError, match=f"--{option} does not apply"):
+        pv.read_table(tmp_path / name, **{option: 1})
 
 
 def test_skipped_rows_are_reported(read):

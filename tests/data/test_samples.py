@@ -116,6 +116,19 @@ def test_newest_first_is_refused(read, clock):
     assert len(read(text, "y", lags=1, ignore="t")) == 5
 
 
+@pytest.mark.parametrize("clock", ["200{}", "2024-01-1{}", "2024-0{}"])
+def test_stacked_series_are_refused(read, clock):
+    text = "t,y\n" + "".join(f"{clock.format(1 + n % 5)},{n / 7}\n" for n in range(10))
+    with pytest.raises(pv.InputError, match="row 7, column 't' goes back in time"):
+        read(text, "y", lags=1, drop_missing=True)
+    assert len(read(text, "y", lags=1, ignore="t")) == 9
+
+
+def test_months_and_dates_without_zeros_do_not_go_back(read):
+    text = "month,day,y\n" + "".join(f"{1 + n % 12},2024-10-{1 + n},{n / 7}\n" for n in range(30))
+    assert read(text, "y", lags=1).targets.tolist() == [n / 7 for n in range(1, 30)]
+
+
 @pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_digits])
 @pytest.mark.parametrize("form", ["bare", "named", "indexed", "numbered"])
 def test_scikit_learn_data(tmp_path, load, form):

@@ -58,6 +58,10 @@ def test_step_numbers_are_left_out(read, names):
     assert read(f"{names}\n0,0.5,1.5\n1,2.5,3.5\n").values.tolist() == [[0.5, 1.5], [2.5, 3.5]]
 
 
+def test_step_numbers_may_come_last(read):
+    assert read("w1,w2,Step\n0.5,1.5,0\n2.5,3.5,1\n").values.tolist() == [[0.5, 1.5], [2.5, 3.5]]
+
+
 def test_a_path_is_not_cut_short_where_pandas_wrote_nan(read):
     with pytest.raises(pv.InputError, match="row 3 has only empty cells"):
         read("w1,w2\n0.5,1\n,\n,\n")
