@@ -119,7 +119,10 @@ class Reproduction(Displayed):
             for table in self.tables
         )
         confirmed = sum(erratum.confirmed for erratum in self.errata)
-        return f"Reproduced: {' and '.join(counts)}. Confirmed: {confirmed} of {len(self.errata)} errata."
+        return (
+            f"Reproduced with the inferred conventions: {' and '.join(counts)}. "
+            f"Confirmed: {confirmed} of {len(self.errata)} errata."
+        )
 
     def __repr__(self) -> str:
         return f"<Reproduction. {self.summary()}>"

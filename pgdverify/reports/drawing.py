@@ -10,7 +10,9 @@ import numpy as np
 from matplotlib import font_manager
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 
 from pgdverify.arguments import Floats
@@ -34,6 +36,8 @@ HIGHEST, LOWEST = 1e150, 1e-150
 FAR = 1e6
 # Values that reach so many times their median get a logarithmic axis.
 WIDE = 15.0
+# A logarithmic axis within these ends is labelled 0.01 and 1,000, and a longer one with powers of 10.
+PLAIN_TICKS = (2e-4, 5e4)
 
 
 class Sheet(Figure):
@@ -97,7 +101,7 @@ def fit_scale(
     span = max(-low, high) / detail
     if sizes.size and (((logarithmic or span > FAR**2) and low >= 0) or (span > WIDE and low > 0)):
         axes.set_yscale("log")
-        # More than a decade, so that the ticks are whole powers.
+        # More than a decade, so that there are several ticks.
         low = min(shown[shown > 0].min(), high / 12)
     elif span > WIDE:
         low, high = min(low, 0.0), max(high, 0.0)
@@ -111,7 +115,26 @@ def fit_scale(
     ends = transform.transform(np.array([low, high]))
     margins = np.ptp(ends) * np.array([-0.05 if low else -0.02, 0.06])
     axes.set_ylim(*transform.inverted().transform(ends + margins))
+    if axes.get_yscale() == "log":
+        plain_ticks(axes.yaxis)
     axes.grid(alpha=0.25)
+
+
+def logarithmic_steps(axes: Axes, left: float, right: float) -> None:
+    # Linear up to 1, so that the start is shown.
+    axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+    axes.set_xlim(left, right)
+    plain_ticks(axes.xaxis)
+
+
+def plain_ticks(axis: Axis) -> None:
+    """For a logarithmic axis whose ends are set, where matplotlib would write 2 as 2 × 10⁰."""
+    low, high = axis.get_view_interval()
+    if high <= PLAIN_TICKS[1] and not 0 < low < PLAIN_TICKS[0]:
+        axis.set_major_formatter("{x:,g}")
+        axis.set_minor_formatter(NullFormatter())
+        if high < 100 * low:
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
 
 
 def drawable(values: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Results as one self-contained page, or as a part of a notebook's. The templates escape every value."""
 
 import os
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -55,11 +56,18 @@ def _environment() -> Environment:
         "number": text.number,
         "percentage": text.percentage,
         "explanation": text.own_explanation,
+        "prose": _prose,
         "sides": text.sides,
         "settings_line": text.settings_line,
         "typeset": images.formula_address,
     }
     return environment
+
+
+def _prose(sentence: str) -> Markup:
+    """Options are set as code, which also keeps a line from ending in their dashes."""
+    parts = re.split(r"(?<![\w-])(--[a-z][a-z-]{0,20})(?![\w-])", text.printable(sentence))
+    return Markup().join(Markup("<code>{}</code>").format(p) if i % 2 else p for i, p in enumerate(parts))
 
 
 def _printable(value: object) -> object:

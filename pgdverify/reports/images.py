@@ -28,8 +28,9 @@ def plot_address(draw: Callable[[Axes], object]) -> str:
 @cache
 def formula_address(formula: str) -> str | None:
     """None if mathtext cannot set it, as may be the case with a Finding of the user's own."""
-    # mathtext sets fractions small, and leaves no room after a sum.
-    formula = _SUM.sub(r"\g<0>\\,", formula.replace(r"\frac", r"\dfrac"))
+    # mathtext sets fractions small, raises a prime twice, and leaves no room after a sum.
+    formula = formula.replace(r"\frac", r"\dfrac").replace("''", r"\mathrm{″}").replace("'", r"\mathrm{′}")
+    formula = _SUM.sub(r"\g<0>\\,", formula)
     with _own_style():
         try:
             width, height, depth, *_ = mathtext.MathTextParser("path").parse(f"${formula}$", 72, FORMULA_FONT)

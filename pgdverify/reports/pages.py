@@ -128,22 +128,19 @@ def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
     ]
     cells = len(result) // len(plan.seeds)
     seeds = len(plan.seeds) if isinstance(plan.seeds, range) else plan.seeds.tolist()
-    settings = sweep_report._settings(result) | {"seeds": seeds, "start_scale": plan.start_scale}
-    starts = f"{counted(len(plan.seeds), 'seed')} a cell, starts in ±{plan.start_scale:g}"
     content = {
         "result": result,
         "online": isinstance(plan.method, Online),
-        "summary": f"{settings_line(settings)}, {starts}",
+        "summary": sweep_report.summary(result),
         "claims": claims,
         "plots": _sweep_plots(result),
         "cell_count": cells,
         "cells": result.cells() if cells <= MOST_CELLS_LISTED else [],
-        "settings": {key: _plain(value) for key, value in settings.items()},
+        "settings": sweep_report.settings(result) | {"seeds": seeds},
         "replay": [command] if command else _sweep_code(result, example, seeds),
     }
     verdict = Verdict.HOLDS if result.ok else Verdict.VIOLATED
-    title = f"{counted(len(result), 'run')} of the {plan.problem.describe()}"
-    return Page("sweep.html", title, sweep_report._conclusion(result).plain, verdict, content)
+    return Page("sweep.html", sweep_report.title(result), sweep_report.conclusion(result), verdict, content)
 
 
 def reproduction_page(reproduction: Reproduction) -> Page:
@@ -227,7 +224,3 @@ def _sweep_code(result: Sweep, example: Run, seeds: object) -> list[str]:
         f"result = pv.sweep(problem, pv.{plan.method!r}, steps={plan.steps}, eta={plan.eta.tolist()}, "
         f"lam={plan.lam.tolist()}, beta={beta}, seeds={seeds}, start_scale={plan.start_scale})",
     ]
-
-
-def _plain(value: object) -> object:
-    return value.tolist() if hasattr(value, "tolist") else value

@@ -9,10 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
-from pgdverify.errors import InputError
-from pgdverify.files import write_atomically
+from pgdverify.files import make_folder, write_atomically
 from pgdverify.papers.results import Figure, Panel, Reproduction
-from pgdverify.reports.drawing import BLUE, GREEN, VERMILION, add_legend
+from pgdverify.reports.drawing import BLUE, GREEN, VERMILION, add_legend, logarithmic_steps, plain_ticks
 from pgdverify.symbolic.registry import AUTHORS
 
 # The largest λ takes the first.
@@ -27,12 +26,12 @@ def draw_panel(axes: Axes, panel: Panel, legend: bool = True) -> Axes:
     colours = _colours(panel)
     for curve in panel.curves:
         axes.plot(curve.x, curve.y, color=colours[curve.label], linestyle=LINES[curve.stated][0])
+    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xlim=(0, max(c.x[-1] for c in panel.curves)))
     if panel.log_x:
-        # Linear up to 1, so that the start is shown.
-        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
+        logarithmic_steps(axes, *axes.get_xlim())
     if panel.log_y:
         axes.set_yscale("log")
-    axes.set(xlabel=panel.x_label, ylabel=panel.y_label, xlim=(0, max(c.x[-1] for c in panel.curves)))
+        plain_ticks(axes.yaxis)
     axes.grid(alpha=0.25)
     axes.spines[["top", "right"]].set_visible(False)
     if legend:
@@ -54,10 +53,7 @@ def draw_figure(figure: Figure) -> Canvas:
 
 def save_figures(reproduction: Reproduction, folder: str | os.PathLike[str]) -> list[Path]:
     """One PNG a figure. The folder is made if it is missing."""
-    try:
-        Path(folder).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {folder}: {error.strerror}; choose another path") from None
+    make_folder(folder)
     paths = []
     for figure in reproduction.figures:
         image = io.BytesIO()

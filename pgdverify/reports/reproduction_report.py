@@ -6,7 +6,7 @@ from rich.console import Console
 from rich.table import Table as Grid
 
 from pgdverify.papers.results import Block, Erratum, Reproduction, Table
-from pgdverify.reports.terminal import console, plain
+from pgdverify.reports.terminal import columns, console, plain
 from pgdverify.symbolic.registry import AUTHORS
 
 # Three values for each of so many printed columns fill 80 characters.
@@ -32,12 +32,7 @@ def _heading(terminal: Console, text: str) -> None:
 
 
 def _labelled(pairs: Iterable[tuple[str, str]]) -> Grid:
-    grid = Grid.grid(padding=(0, 1))
-    grid.add_column(no_wrap=True)
-    grid.add_column(overflow="fold")
-    for label, text in pairs:
-        grid.add_row(plain(label, "dim"), plain(text))
-    return grid
+    return columns((plain(label, "dim"), plain(text)) for label, text in pairs)
 
 
 def _print_table(terminal: Console, table: Table) -> None:
@@ -55,19 +50,20 @@ def _print_table(terminal: Console, table: Table) -> None:
         )
 
 
-def _lines(table: Table, block: Block, columns: slice) -> list[str]:
+def _lines(table: Table, block: Block, shown: slice) -> list[str]:
     """Of fixed width, so that a narrow terminal never cuts a digit off."""
-    names = table.columns[columns]
+    names = [plain(name) for name in table.columns[shown]]
     lines = [
         block.heading,
         f"{'':5}" + "".join(f"  {f' {name} ':─^28}  " for name in names),
-        f"{'λ':^5}" + f"{'printed':>10}{'stated':>10}{'matching':>10}  " * len(names),
+        f"{plain('λ').plain.center(5):7}"
+        + (f"{'printed':>10}{'stated':>10}{'matching':>10}  " * len(names))[2:],
     ]
     for row in block.rows:
         cells = (
             "".join(f"{cell.text(value):>10}" for value in (cell.printed, cell.stated, cell.matching))
             + ("  " if cell.reproduced else f" {MISSED}")
-            for cell in row.cells[columns]
+            for cell in row.cells[shown]
         )
         lines.append(f"{row.lam:.3f}{''.join(cells)}")
     return lines

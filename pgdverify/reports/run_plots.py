@@ -183,9 +183,7 @@ def _history_axes(
         axes.locator_params("x", integer=True, nbins=6)
         axes.set_xlim(-0.02 * last, 1.02 * last)
     else:
-        # Linear up to 1, so that the start is shown.
-        axes.set_xscale("symlog", linthresh=1, linscale=0.3)
-        axes.set_xlim(-0.2, last**1.02)
+        drawing.logarithmic_steps(axes, -0.2, last**1.02)
     axes.set(xlabel=_unit(evidence.run), ylabel=label)
     return axes
 

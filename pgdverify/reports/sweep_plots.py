@@ -93,6 +93,8 @@ def sweep_map(
     if not online:
         _boundaries(axes, result, etas, np.array(axes.get_ylim()) if len(sides) == 1 else settings[1].edges)
     # After the boundaries, which may widen the axis and leave the cells no room for labels.
+    if settings[sides[0]].logarithmic:
+        drawing.plain_ticks(axes.xaxis)
     if len(sides) == 2:
         _cells(axes, settings[sides[0]], settings[sides[1]], shares.T, label)
     return drawing.add_legend(axes)

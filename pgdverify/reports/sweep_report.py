@@ -8,7 +8,7 @@ from rich.text import Text
 from pgdverify.data.names import counted, listed
 from pgdverify.findings import Verdict
 from pgdverify.reports.terminal import STYLES, console, plain
-from pgdverify.reports.text import number, settings_line
+from pgdverify.reports.text import number, percentage, settings_line
 from pgdverify.sweeps.result import Cell, Sweep, Witness
 from pgdverify.sweeps.rows import CLAIM_NAMES, failure
 from pgdverify.training.methods import Online
@@ -23,8 +23,7 @@ def document(result: Sweep, data: Sequence[str] | None = None) -> dict[str, obje
     return {
         "ok": result.ok,
         "runs": len(result),
-        "settings": _settings(result)
-        | {"seeds": len(result.plan.seeds), "start_scale": result.plan.start_scale},
+        "settings": settings(result),
         "notes": result.plan.problem.data.notes,
         "counts": {claim: result.counts(claim) for claim in CLAIM_NAMES},
         "worst": {claim: witness(result.worst(claim)) for claim in CLAIM_NAMES},
@@ -40,10 +39,9 @@ def document(result: Sweep, data: Sequence[str] | None = None) -> dict[str, obje
 
 def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
     terminal, plan = console(), result.plan
-    terminal.print(plain(f"{counted(len(result), 'run')} of the {plan.problem.describe()}", "bold underline"))
-    starts = f"{counted(len(plan.seeds), 'seed')} a cell, starts in ±{plan.start_scale:g}"
+    terminal.print(plain(title(result), "bold underline"))
     resumed = [f"Resumed: the store held {counted(result.resumed, 'run')}."] if result.resumed else []
-    for line in [f"{settings_line(_settings(result))}, {starts}", *plan.problem.data.notes, *resumed]:
+    for line in [summary(result), *plan.problem.data.notes, *resumed]:
         terminal.print(plain(line))
     terminal.print()
     terminal.print(_counts_table(result))
@@ -62,17 +60,36 @@ def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
             # Unbroken, so that it can be copied.
             terminal.print(plain(result.command(witness.row, data), "dim"), soft_wrap=True)
     terminal.print()
-    terminal.print(_conclusion(result))
+    terminal.print(plain(conclusion(result), "bold" if result.ok else "bold red"))
 
 
-def _settings(result: Sweep) -> dict[str, object]:
+def title(result: Sweep) -> str:
+    return f"{counted(len(result), 'run')} of the {result.plan.problem.describe()}"
+
+
+def summary(result: Sweep) -> str:
+    plan = result.plan
+    starts = f"{counted(len(plan.seeds), 'seed')} a cell, starts in ±{plan.start_scale:g}"
+    return f"{settings_line(settings(result))}, {starts}"
+
+
+def conclusion(result: Sweep) -> str:
+    counts = {claim: result.count(claim, Verdict.VIOLATED) for claim in CLAIM_NAMES}
+    violated = [f"{claim} on {counted(count, 'run')}" for claim, count in counts.items() if count]
+    if violated:
+        return f"Violated: {listed(violated)}."
+    return f"Nothing is violated on {counted(len(result), 'run')}."
+
+
+def settings(result: Sweep) -> dict[str, object]:
     plan = result.plan
     grid = {
-        "eta": plan.eta,
-        "lambda": plan.lam,
-        "beta": plan.beta if isinstance(plan.method, Online) else None,
+        "eta": plan.eta.tolist(),
+        "lambda": plan.lam.tolist(),
+        "beta": plan.beta.tolist() if isinstance(plan.method, Online) else None,
     }
-    return plan.problem.settings() | plan.method.settings() | grid | {"steps": plan.steps}
+    runs = {"steps": plan.steps, "seeds": len(plan.seeds), "start_scale": plan.start_scale}
+    return plan.problem.settings() | plan.method.settings() | grid | runs
 
 
 def _counts_table(result: Sweep) -> Table:
@@ -88,31 +105,19 @@ def _counts_table(result: Sweep) -> Table:
 def _cells_table(cells: Sequence[Cell]) -> Table:
     online = cells[0].beta is not None
     table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False)
-    for title in [
+    for heading in [
         *(["η₀", "λ", "β"] if online else ["η", "λ"]),
         *CLAIM_NAMES,
         f"max {'γ' if online else 'C'}",
     ]:
-        # Two lines for a title with a hyphen leave the settings their room in 80 columns.
-        table.add_column(title.replace("-", "-\n"), justify="right", overflow="fold")
+        # Two lines for a heading with a hyphen leave the settings their room in 80 columns.
+        table.add_column(plain(heading).plain.replace("-", "-\n"), justify="right", overflow="fold")
     for cell in cells:
-        settings = [f"{value:.4g}" for value in (cell.eta, cell.lam, cell.beta) if value is not None]
-        table.add_row(*settings, *(_share(cell, claim) for claim in CLAIM_NAMES), number(cell.constant, 3))
+        place = [f"{value:.4g}" for value in (cell.eta, cell.lam, cell.beta) if value is not None]
+        table.add_row(*place, *(_share(cell, claim) for claim in CLAIM_NAMES), number(cell.constant, 3))
     return table
 
 
 def _share(cell: Cell, claim: str) -> Text:
-    """Never rounded to none or to all."""
     share = cell.share(claim)
-    if share == 0:
-        return Text("0", "dim")
-    text = "<0.1%" if share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}".replace(".0%", "%")
-    return Text(text, STYLES[failure(claim)])
-
-
-def _conclusion(result: Sweep) -> Text:
-    counts = {claim: result.count(claim, Verdict.VIOLATED) for claim in CLAIM_NAMES}
-    violated = [f"{claim} on {counted(count, 'run')}" for claim, count in counts.items() if count]
-    if violated:
-        return plain(f"Violated: {listed(violated)}.", "bold red")
-    return plain(f"Nothing is violated on {counted(len(result), 'run')}.", "bold")
+    return Text(percentage(share), STYLES[failure(claim)] if share else "dim")

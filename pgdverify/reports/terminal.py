@@ -1,6 +1,7 @@
 """Reports in the terminal. Everything is printed as Text, so nothing in a name is taken for markup."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from rich.text import Text
 from pgdverify.claims.claim import ARITHMETIC
 from pgdverify.claims.report import Report
 from pgdverify.findings import Finding, Verdict
+from pgdverify.reports import spelled
 from pgdverify.reports.text import (
     MARKS,
     conclusion,
@@ -56,11 +58,13 @@ def console() -> Console:
 
 
 def plain(text: str, style: str = "") -> Text:
-    return Text(printable(text), style)
+    """Spelled as standard output will write it, so that widths are measured on what is shown."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return Text(printable(text).encode(encoding, spelled.ERRORS).decode(encoding), style)
 
 
 def verdict_text(verdict: Verdict) -> Text:
-    return Text(f"{MARKS[verdict]} {verdict}", STYLES[verdict])
+    return plain(f"{MARKS[verdict]} {verdict}", STYLES[verdict])
 
 
 def findings_table(findings: Sequence[Finding], width: int) -> RenderableType:
@@ -69,14 +73,14 @@ def findings_table(findings: Sequence[Finding], width: int) -> RenderableType:
     explanations = [plain(own_explanation(finding)) for finding in findings]
     widths = [max(map(len, column)) + 1 for column in zip(*heads, strict=True)]
     if width - sum(widths) >= NARROWEST_EXPLANATION and not is_proof(findings):
-        return _columns(
+        return columns(
             (*head, Text.assemble(plain(source and f"{source}: ", "dim"), explanation))
             for head, source, explanation in zip(heads, sources, explanations, strict=True)
         )
     lines: list[RenderableType] = []
     for head, source, explanation in zip(heads, sources, explanations, strict=True):
-        for cell, columns in zip(head, widths, strict=True):
-            cell.align("left", columns)
+        for cell, room in zip(head, widths, strict=True):
+            cell.align("left", room)
         lines += [
             Text.assemble(*head, plain(source, "dim")),
             Padding(explanation, (0, 0, 0, 4), expand=False),
@@ -92,7 +96,7 @@ def _source(finding: Finding) -> str:
     return source
 
 
-def _columns(rows: Iterable[Sequence[Text]]) -> Table:
+def columns(rows: Iterable[Sequence[Text]]) -> Table:
     """Only the last column wraps."""
     table = Table.grid(padding=(0, 1))
     for row in rows:
@@ -109,7 +113,7 @@ def print_reports(reports: Sequence[Report], brief: bool = False) -> None:
         if brief and not report.settings and all(finding.verdict is Verdict.PROVED for finding in report):
             names = ", ".join(f"{finding.claim} {_source(finding)}" for finding in report)
             terminal.print(plain(report.title, "bold underline"))
-            terminal.print(_columns([(verdict_text(Verdict.PROVED), plain(names))]))
+            terminal.print(columns([(verdict_text(Verdict.PROVED), plain(names))]))
         else:
             _print_report(terminal, report)
         terminal.print()

@@ -172,6 +172,23 @@ def test_the_page_never_replaces_the_data_or_another_output(outputs):
     assert (outputs.folder / "data.csv").read_text() == "x,y\n0,1\n1,0\n"
 
 
+def test_a_replaced_file_stays_private_and_a_read_only_one_stays_whole(tmp_path, monkeypatch):
+    path = tmp_path / "page.html"
+    path.touch(0o600)
+    page = written(pv.Report("private", ()), tmp_path)
+    assert path.stat().st_mode & 0o777 == 0o600
+    # No mode stops the superuser, who may be running the tests.
+    monkeypatch.setattr(os, "access", lambda *_: False)
+    with pytest.raises(pv.InputError, match="Permission denied"):
+        written(pv.Report("other", ()), tmp_path)
+    assert path.read_text("utf-8") == page
+
+
+def test_an_option_in_a_note_is_code_and_the_rest_stays_text(tmp_path):
+    source = written(pv.Report("title", (), notes=("<i>a--b</i> (--drop-missing).",)), tmp_path)
+    assert "&lt;i&gt;a--b&lt;/i&gt; (<code>--drop-missing</code>)." in source
+
+
 def test_a_closed_pipe_does_not_lose_the_page(outputs, monkeypatch):
     def closed(*_, **__):
         raise BrokenPipeError

@@ -210,3 +210,12 @@ def test_every_sweep_can_be_drawn(name):
 def test_bad_input_is_named(call, message):
     with pytest.raises(pv.InputError, match=message):
         call()
+
+
+def test_a_short_logarithmic_axis_has_plain_numbers():
+    problem = pv.Problem(pv.FeedForward(bias=False), pv.datasets.parity(), pv.L2(0.001))
+    axes = pv.plots.weights(pv.train(problem, pv.Online(0.8), 200))
+    axes.figure.draw_without_rendering()
+    assert axes.get_yscale() == "log"
+    assert {"1", "10"} <= {label.get_text() for label in axes.get_yticklabels()}
+    assert [label.get_text() for label in axes.get_xticklabels()][:4] == ["0", "1", "10", "100"]
