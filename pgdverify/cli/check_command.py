@@ -7,10 +7,19 @@ from dataclasses import replace
 from pgdverify.claims.advice import is_quick
 from pgdverify.claims.check import check
 from pgdverify.claims.report import Report
-from pgdverify.cli.output import add_output_options, require_writable, show_reports
-from pgdverify.cli.problem_options import refuse
-from pgdverify.cli.prove_command import add_time_limit
-from pgdverify.cli.runs import Subject, add_run_options, is_bare, paper_subjects, subject_from
+from pgdverify.cli.output import add_output_options, require_writable, show_reports, write
+from pgdverify.cli.problem_options import ADD_DATA, refuse
+from pgdverify.cli.runs import (
+    Subject,
+    add_run_options,
+    add_time_limit,
+    is_bare,
+    is_saved_run,
+    paper_subjects,
+    subject_from,
+    time_limit_from,
+)
+from pgdverify.errors import InputError
 from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
 
 
@@ -30,26 +39,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["save", "html"])
+    require_writable(arguments, "--save", [arguments.save], [".npz"])
+    if arguments.save is not None and not is_saved_run(arguments.save):
+        raise InputError(f"--save {arguments.save} must end in .npz, by which a saved run is known")
+    if not arguments.prove:
+        refuse(arguments, ["--time-limit"], "limits a proof; add --prove")
     if is_bare(arguments):
-        refuse(
-            arguments, ["--save"], "saves one run; add FILE with --target COL, or --data or, or --data parity"
-        )
+        refuse(arguments, ["--save"], f"saves one run; {ADD_DATA}")
         reports = list(_both_papers(arguments))
     else:
         subject = subject_from(arguments, "check")
-        if arguments.save is not None:
-            subject.run.save(arguments.save)
+        write((arguments.save, subject.run.save))
         reports = [_report(subject, arguments)]
     return show_reports(reports, arguments)
 
 
 def _report(subject: Subject, arguments: argparse.Namespace) -> Report:
-    report = check(subject.run, lemmas=arguments.all, prove=arguments.prove, time_limit=arguments.time_limit)
+    report = check(
+        subject.run, lemmas=arguments.all, prove=arguments.prove, time_limit=time_limit_from(arguments)
+    )
     if is_quick(subject.run):
         report = report.with_advice()
-    extras = " --all" * arguments.all + " --prove" * arguments.prove
-    return replace(report, notes=report.notes + subject.notes, replay=subject.replay + extras)
+    replay = subject.replay_with(arguments, ["--all", "--prove", "--time-limit"])
+    return replace(report, notes=report.notes + subject.notes, replay=replay)
 
 
 def _both_papers(arguments: argparse.Namespace) -> Iterator[Report]:

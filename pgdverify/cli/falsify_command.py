@@ -1,10 +1,12 @@
 """`pgdverify falsify`."""
 
 import argparse
+import sys
+from functools import partial
 
 from pgdverify.arguments import non_negative, positive
-from pgdverify.cli.output import require_writable
-from pgdverify.cli.problem_options import LAMBDA, add_problem_options, method_name, problem_from
+from pgdverify.cli.output import add_json, require_writable, then_write
+from pgdverify.cli.problem_options import LAMBDA, add_problem_options, changed, method_name, problem_from
 from pgdverify.cli.ranges import numbers_in
 from pgdverify.files import write_atomically
 from pgdverify.reports import falsify_report, json_report
@@ -20,7 +22,7 @@ BETAS = "0.001:0.01"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.usage = "%(prog)s [FILE --target COL | --data NAME] [--claim NAME] [options]"
+    parser.usage = "%(prog)s [FILE --target COL | --data NAME] [options]"
     parser.epilog = (
         "Without data it takes each paper's own. A RANGE is LOW:HIGH, or one number. "
         "Exit status: 1 a counterexample is confirmed, 0 none is, 2 bad input."
@@ -53,21 +55,23 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=falsifying.TIME_LIMIT,
         help=f"for each of searching, shrinking and confirming {default}",
     )
-    add = parser.add_argument_group("report").add_argument
-    add("--pytest", metavar="PATH", help="write the pytest case to this file")
-    add("--json", action="store_true", help="print strict JSON and nothing else")
+    group = parser.add_argument_group("report")
+    add_json(group)
+    group.add_argument("--pytest", metavar="PATH", help="write the pytest case to this file")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["pytest"])
-    results = [_falsify(argparse.Namespace(**vars(arguments) | {"data": data})) for data in _data(arguments)]
+    require_writable(arguments, "--pytest", [arguments.pytest])
+    results = [_falsify(changed(arguments, data=data)) for data in _data(arguments)]
     tests = [r.counterexample.pytest_case.removeprefix(IMPORTS) for r in results if r.counterexample]
-    if tests and arguments.pytest is not None:
-        write_atomically(arguments.pytest, "".join([IMPORTS, *tests]).encode())
-    if arguments.json:
-        print(json_report.dumps(falsify_report.document(results)))
-    else:
-        falsify_report.print_falsifications(results)
+    save = partial(write_atomically, content="".join([IMPORTS, *tests]).encode())
+    with then_write((arguments.pytest if tests else None, save)):
+        if arguments.json:
+            print(json_report.dumps(falsify_report.document(results)))
+        else:
+            falsify_report.print_falsifications(results)
+    if arguments.pytest is not None and not tests:
+        print("There is no counterexample, so --pytest wrote nothing.", file=sys.stderr)
     return 1 if tests else 0
 
 
@@ -88,7 +92,7 @@ def _layers(arguments: argparse.Namespace) -> bool:
 
 
 def _falsify(arguments: argparse.Namespace) -> Falsification:
-    name = method_name(argparse.Namespace(**vars(arguments) | {"beta": arguments.betas}))
+    name = method_name(changed(arguments, beta=arguments.betas))
     etas = ETAS[name] if arguments.etas is None else arguments.etas
     betas = BETAS if arguments.betas is None else arguments.betas
     eta = span("--eta", numbers_in("--eta", etas, ":"), positive)

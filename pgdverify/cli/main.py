@@ -1,14 +1,17 @@
 """`pgdverify COMMAND …`. Exit status: 0 nothing violated, 1 something violated, 2 bad input or usage."""
 
 import argparse
+import difflib
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 import pgdverify
 from pgdverify.errors import InputError
+from pgdverify.reports import spelled
 
 COMMANDS = {
     "check": "train, and check the theorems on the run",
@@ -27,19 +30,20 @@ BROKEN_PIPE = 141
 def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors=spelled.ERRORS)
+    words = list(sys.argv[1:] if argv is None else argv)
     try:
-        return _run(list(sys.argv[1:] if argv is None else argv))
+        return _run(words)
     except InputError as error:
-        return _complain(f"error: {error}", BAD_INPUT)
+        return _complain(f"error: {_as_typed(str(error), words)}", BAD_INPUT)
     except MemoryError:
         return _complain("error: out of memory; use fewer steps, samples or weights", BAD_INPUT)
     except KeyboardInterrupt:
         return _complain("interrupted", INTERRUPTED)
-    except BrokenPipeError:
-        # Python flushes standard output once more at exit, which would fail again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return BROKEN_PIPE
+    except OSError as error:
+        _drop_unwritten_output()
+        # Python's own status for an exception is 1, which would read as a violation.
+        return BROKEN_PIPE if isinstance(error, BrokenPipeError) else _complain(f"error: {error}", BAD_INPUT)
 
 
 def _run(argv: list[str]) -> int:
@@ -50,6 +54,7 @@ def _run(argv: list[str]) -> int:
     )
     parser.add_argument("--version", action="version", version=f"pgdverify {pgdverify.__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    chosen = parser
     for name, summary in COMMANDS.items():
         command = commands.add_parser(
             name, help=summary, description=f"{summary.capitalize()}.", allow_abbrev=False
@@ -58,8 +63,14 @@ def _run(argv: list[str]) -> int:
         if argv[:1] == [name]:
             module = import_module(f"pgdverify.cli.{name}_command")
             module.add_arguments(command)
+            chosen = command
+    if not argv:
+        parser.print_help(sys.stderr)
+        return BAD_INPUT
     try:
-        arguments = parser.parse_args(argv)
+        arguments, unknown = parser.parse_known_args(argv)
+        if unknown:
+            chosen.error(f"unrecognized arguments: {' '.join(unknown)}; {_advice(chosen, unknown)}")
     except SystemExit as ending:
         return int(ending.code or 0)
 
@@ -69,6 +80,28 @@ def _run(argv: list[str]) -> int:
         status: int = module.run(arguments)
     sys.stdout.flush()
     return status
+
+
+def _advice(parser: argparse.ArgumentParser, unknown: list[str]) -> str:
+    options = re.findall(r"^  (--[\w-]+)", parser.format_help(), flags=re.MULTILINE)
+    close = difflib.get_close_matches(unknown[0].partition("=")[0], options, n=1, cutoff=0.75)
+    return f"did you mean {close[0]}?" if close else f"see `{parser.prog} --help`"
+
+
+def _as_typed(message: str, words: list[str]) -> str:
+    """The library's messages begin with the argument's name, which the user knows as an option."""
+    name, _, rest = message.partition(" ")
+    option = f"--{name.replace('_', '-')}"
+    typed = option in (word.partition("=")[0] for word in words)
+    return f"{option} {rest}" if typed and rest.startswith(("is ", "has ", "must ")) else message
+
+
+def _drop_unwritten_output() -> None:
+    """Python flushes standard output once more at exit, which must not fail again."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _complain(message: str, status: int) -> int:

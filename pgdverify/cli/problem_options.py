@@ -1,13 +1,16 @@
 """The options that describe a problem, a method and a start, which several commands share."""
 
 import argparse
+import math
 import shlex
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
 from pgdverify import datasets
 from pgdverify.arguments import Floats, non_negative, positive, whole_number
 from pgdverify.data.dataset import Dataset
+from pgdverify.data.weights import Numbers, read_numbers
 from pgdverify.errors import InputError
 from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
@@ -18,9 +21,10 @@ from pgdverify.training.train import START_SCALE, random_start
 LAMBDA = 0.01
 STEPS = {"online": 200, "batch": 5000}
 BUILT_IN: dict[str, Callable[[], Dataset]] = {"or": datasets.logical_or, "parity": datasets.parity}
+ADD_DATA = "add FILE with --target COL, or --data or, or --data parity"
 
-SWITCH: dict[str, Any] = {"action": "store_true", "default": None}
-# Each option's arguments to argparse. Every default is None, so that what was given can be told and repeated.
+SWITCH: dict[str, Any] = {"action": "store_true"}
+# Each option's arguments to argparse. None has a default, so that what was given can be told and repeated.
 DATA_OPTIONS: dict[str, dict[str, Any]] = {
     "--data": {"choices": BUILT_IN, "help": "a paper's data set, in place of FILE"},
     "--target": {"metavar": "COL", "help": "the column to predict: its name, or its position from 1"},
@@ -77,6 +81,7 @@ GROUPS = {
     "model": MODEL_OPTIONS,
     "training": METHOD_OPTIONS,
 }
+PROBLEM_OPTIONS = [option for options in GROUPS.values() for option in options]
 
 
 def add_problem_options(parser: argparse.ArgumentParser, without: Iterable[str] = ()) -> None:
@@ -91,29 +96,42 @@ def add_problem_options(parser: argparse.ArgumentParser, without: Iterable[str] 
                 group.add_argument(option, dest=_attribute(option), **settings)
 
 
-def given_options(arguments: argparse.Namespace, among: Iterable[str] | None = None) -> dict[str, Any]:
-    among = [option for options in GROUPS.values() for option in options] if among is None else among
+def given_options(arguments: argparse.Namespace, among: Iterable[str]) -> dict[str, Any]:
     values = {option: getattr(arguments, _attribute(option)) for option in among}
-    return {option: value for option, value in values.items() if value is not None}
+    return {option: value for option, value in values.items() if value is not None and value is not False}
 
 
-def refuse(arguments: argparse.Namespace, options: Iterable[str] | None, reason: str) -> None:
-    """An option that would have no effect is an error. None stands for all of them."""
+def refuse(arguments: argparse.Namespace, options: Iterable[str], reason: str) -> None:
+    """An option that would have no effect is an error."""
     for option in given_options(arguments, options):
         raise InputError(f"{option} {reason}")
 
 
-def replay_command(arguments: argparse.Namespace, command: str = "check", **settled: object) -> str:
+def replay_command(arguments: argparse.Namespace, command: str, **settled: object) -> str:
     """The command that was given, with the `settled` attributes (eta=0.5, …) in place of its own."""
-    words = ["pgdverify", command]
-    for option, value in given_options(argparse.Namespace(**vars(arguments) | settled)).items():
+    options = option_words(changed(arguments, **settled), PROBLEM_OPTIONS)
+    return shlex.join(["pgdverify", command, *file_word(arguments), *options])
+
+
+def changed(arguments: argparse.Namespace, **attributes: object) -> argparse.Namespace:
+    return argparse.Namespace(**vars(arguments) | attributes)
+
+
+def file_word(arguments: argparse.Namespace) -> list[str]:
+    if arguments.file is None:
+        return []
+    return [f"./{arguments.file}" if arguments.file.startswith("-") else arguments.file]
+
+
+def option_words(arguments: argparse.Namespace, among: Iterable[str]) -> list[str]:
+    """The given options, as argparse would read them again."""
+    words = []
+    for option, value in given_options(arguments, among).items():
         if value is True:
             words.append(option)
         else:
             words += [f"{option}={value}"] if str(value).startswith("-") else [option, str(value)]
-    if arguments.file is not None:
-        words.insert(2, f"./{arguments.file}" if arguments.file.startswith("-") else arguments.file)
-    return shlex.join(words)
+    return words
 
 
 def problem_from(arguments: argparse.Namespace, lam: float | None = None) -> Problem:
@@ -147,17 +165,30 @@ def steps_from(arguments: argparse.Namespace) -> int:
 def start_from(arguments: argparse.Namespace, problem: Problem) -> tuple[Floats, int | None]:
     """The start, and the seed with which `train` would draw it, if there is one."""
     if arguments.start is not None:
-        from pgdverify.data.weights import read_numbers
-
         refuse(
             arguments, ["--seed", "--start-scale"], "draws a start, and --start gives one; use one of them"
         )
-        return problem.weight_vector("--start", read_numbers(arguments.start).values), None
+        return problem.weight_vector("--start", weights_in(arguments.start).values), None
     seed = whole_number("--seed", arguments.seed or 0, least=0)
     scale = (
         START_SCALE if arguments.start_scale is None else non_negative("--start-scale", arguments.start_scale)
     )
+    if math.isinf(2 * scale):
+        raise InputError(f"--start-scale is {scale:g}, which overflows; use a smaller one")
     return random_start(problem.size, seed, scale), seed if scale == START_SCALE else None
+
+
+def weights_in(path: str) -> Numbers:
+    try:
+        return read_numbers(path)
+    except InputError as error:
+        # The reader's remedies are options that describe FILE, and would not reach this file.
+        if any(option in str(error) for option in FILE_OPTIONS):
+            raise InputError(
+                f"{error}. Those options apply to FILE alone, so write the weights as .npy, "
+                "or with decimal points and commas between them, under no names or names in words"
+            ) from None
+        raise
 
 
 def _attribute(option: str) -> str:
@@ -195,13 +226,15 @@ def _model(arguments: argparse.Namespace) -> Model:
 
 def _data(arguments: argparse.Namespace, model: Model) -> Dataset:
     if arguments.file is None and arguments.data is None:
-        raise InputError("there is no data; give FILE with --target COL, or --data or, or --data parity")
+        raise InputError(f"there is no data; {ADD_DATA}")
     reading = [option for option in DATA_OPTIONS | FILE_OPTIONS if option != "--data"]
     if arguments.file is None:
-        refuse(arguments, reading, "is for a FILE, not for --data")
+        refuse(arguments, reading, "is for a FILE, not for a paper's data")
         return BUILT_IN[arguments.data]()
     from pgdverify.data.table import read_table
 
+    if arguments.file in BUILT_IN and not Path(arguments.file).exists():
+        raise InputError(f"there is no file {arguments.file!r}; did you mean --data {arguments.file}?")
     refuse(arguments, ["--data"], "and FILE are both given; use one of them")
     settings = {_attribute(option): value for option, value in given_options(arguments, reading).items()}
     return read_table(arguments.file, output_range=model.output_activation.output_range, **settings)

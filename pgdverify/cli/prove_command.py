@@ -1,27 +1,31 @@
 """`pgdverify prove`."""
 
 import argparse
-from pathlib import Path
+import os
 
-from pgdverify.claims.check import TIME_LIMIT, title_of
-from pgdverify.claims.claim import is_recurrent_paper
+from pgdverify.arguments import non_negative
+from pgdverify.claims.check import title_of
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
 from pgdverify.cli.output import add_output_options, require_writable, show_reports
-from pgdverify.cli.problem_options import refuse
-from pgdverify.cli.runs import Subject, add_run_options, is_bare, paper_subjects, subject_from
+from pgdverify.cli.problem_options import changed, refuse
+from pgdverify.cli.runs import (
+    Subject,
+    add_run_options,
+    add_time_limit,
+    is_bare,
+    paper_subjects,
+    subject_from,
+    time_limit_from,
+)
+from pgdverify.errors import InputError
+from pgdverify.papers.experiments import EXPERIMENTS
+from pgdverify.proofs.certificate import Certificate
+from pgdverify.proofs.proving import convergence_statement, prove
 from pgdverify.symbolic.registry import AUTHORS
 from pgdverify.training.train import START_SCALE
 
-
-def add_time_limit(group: argparse._ArgumentGroup) -> None:
-    group.add_argument(
-        "--time-limit",
-        type=float,
-        default=TIME_LIMIT,
-        metavar="SECONDS",
-        help="give up a proof after this long (default: %(default)g)",
-    )
+FURTHER_OPTIONS = ["--stationary-points", "--level", "--starts"]
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -47,44 +51,50 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["save", "html"])
-    path = None if arguments.save is None else Path(arguments.save)
-    if is_bare(arguments):
+    bare = is_bare(arguments)
+    paths = _paper_paths(arguments.save) if bare else [arguments.save]
+    require_writable(arguments, "--save", paths, [".json"])
+    if bare:
         refuse(arguments, ["--level", "--starts"], "needs data; add FILE with --target COL, or --data or")
-        reports = [
-            _report(
-                subject, arguments, f"{AUTHORS[paper]}: ", path and path.with_stem(f"{path.stem}-{paper}")
-            )
-            for paper, subject in paper_subjects("prove")
+        # The recurrent paper's experiment is small enough for every statement.
+        asked = {
+            "online": changed(arguments, stationary_points=False),
+            "recurrent": changed(arguments, stationary_points=True, starts=START_SCALE),
+        }
+        proofs = [
+            _prove(subject, asked[paper], f"{AUTHORS[paper]}: ") for paper, subject in paper_subjects("prove")
         ]
     else:
-        reports = [_report(subject_from(arguments, "prove"), arguments, "", path)]
-    return show_reports(reports, arguments)
+        proofs = [_prove(subject_from(arguments, "prove"), arguments, "")]
+    files = [(path, certificate.save) for path, (_, certificate) in zip(paths, proofs, strict=True)]
+    return show_reports([report for report, _ in proofs], arguments, *files)
 
 
-def _report(subject: Subject, arguments: argparse.Namespace, heading: str, path: Path | None) -> Report:
-    from pgdverify.proofs.proving import convergence_statement, prove
+def _paper_paths(save: str | None) -> list[str | None]:
+    if save is None:
+        return [None] * len(EXPERIMENTS)
+    stem, ending = os.path.splitext(save)
+    if not os.path.basename(save) or (os.path.exists(save) and not os.path.isfile(save)):
+        raise InputError(f"--save {save} is no file's name, and each paper's is made from it; give CERT.json")
+    return [f"{stem}-{experiment.paper}{ending}" for experiment in EXPERIMENTS]
 
+
+def _prove(subject: Subject, arguments: argparse.Namespace, heading: str) -> tuple[Report, Certificate]:
     run = subject.run
     statements, options = [convergence_statement(run)], {}
-    # The recurrent paper's experiment is small enough for every statement.
-    everything = is_bare(arguments) and is_recurrent_paper(run)
-    if everything or arguments.stationary_points or arguments.level is not None:
+    if arguments.stationary_points or arguments.level is not None:
         statements.append("stationary-points")
         options["level"] = arguments.level
-    if everything or arguments.starts is not None:
+    if arguments.starts is not None:
         statements.append("descent-from-box")
-        options["starts"] = START_SCALE if arguments.starts is None else arguments.starts
-    certificate = prove(run, time_limit=arguments.time_limit, statements=statements, **options)
-    if path is not None:
-        certificate.save(path)
-    asked = [f"--{name} {value}" for name, value in options.items() if value is not None]
-    replay = " ".join([subject.replay, *["--stationary-points"] * ("level" in options), *asked])
-    return Report(
+        options["starts"] = non_negative("--starts", arguments.starts)
+    certificate = prove(run, time_limit=time_limit_from(arguments), statements=statements, **options)
+    report = Report(
         heading + title_of(run),
         certificate.findings,
         run.settings(),
         notes=subject.notes,
         evidence=Evidence(run),
-        replay=replay,
+        replay=subject.replay_with(arguments, [*FURTHER_OPTIONS, "--time-limit"]),
     )
+    return report, certificate

@@ -3,7 +3,8 @@
 import argparse
 from dataclasses import asdict
 
-from pgdverify.cli.output import add_output_options, require_writable, then_write_page
+from pgdverify.cli.output import add_output_options, page, require_writable, then_write
+from pgdverify.files import make_folder
 from pgdverify.papers.reproduction import reproduce
 from pgdverify.reports import json_report, terminal
 from pgdverify.reports.reproduction_report import print_reproduction
@@ -17,14 +18,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["html"])
+    if arguments.out is not None:
+        # First, since the page may go into it too.
+        make_folder(arguments.out)
+    require_writable(arguments)
     reproduction = reproduce()
     files = []
     if arguments.out is not None:
         from pgdverify.reports.paper_figures import save_figures
 
         files = [str(path) for path in save_figures(reproduction, arguments.out)]
-    with then_write_page(arguments, reproduction):
+    with then_write(page(arguments, reproduction)):
         if arguments.json:
             print(json_report.dumps({"ok": reproduction.ok, **asdict(reproduction), "files": files}))
         else:

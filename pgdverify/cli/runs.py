@@ -2,21 +2,26 @@
 
 import argparse
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
 from pgdverify.arguments import non_negative, positive
+from pgdverify.claims.check import TIME_LIMIT
 from pgdverify.claims.selection import online_method, select_step_size
 from pgdverify.cli.problem_options import (
+    ADD_DATA,
+    PROBLEM_OPTIONS,
     add_problem_options,
     method_name,
+    option_words,
     problem_from,
     refuse,
     replay_command,
     start_from,
     steps_from,
+    weights_in,
 )
 from pgdverify.errors import InputError
 from pgdverify.papers.experiments import EXPERIMENTS
@@ -25,12 +30,18 @@ from pgdverify.training.methods import Batch, Method
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 
+LOOP_OPTIONS = ["--weights", "--reduction"]
+RUN_OPTIONS = PROBLEM_OPTIONS + LOOP_OPTIONS
+
 
 class Subject(NamedTuple):
     run: Run
     notes: tuple[str, ...]
     replay: str
     """The command that gives the same run."""
+
+    def replay_with(self, arguments: argparse.Namespace, options: Iterable[str]) -> str:
+        return " ".join([self.replay, *map(shlex.quote, option_words(arguments, options))])
 
 
 def add_run_options(parser: argparse.ArgumentParser) -> None:
@@ -46,22 +57,38 @@ def add_run_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_time_limit(group: argparse._ArgumentGroup) -> None:
+    group.add_argument(
+        "--time-limit",
+        type=float,
+        metavar="SECONDS",
+        help=f"give up a proof after this long (default: {TIME_LIMIT:g})",
+    )
+
+
+def time_limit_from(arguments: argparse.Namespace) -> float:
+    return TIME_LIMIT if arguments.time_limit is None else positive("--time-limit", arguments.time_limit)
+
+
+def is_saved_run(path: str | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".npz"
+
+
 def is_bare(arguments: argparse.Namespace) -> bool:
     """Whether no data is named, which asks for the papers' experiments."""
     if arguments.file is not None or arguments.data is not None:
         return False
-    for options in (None, ["--weights", "--reduction"]):
-        refuse(arguments, options, "needs data; add FILE with --target COL, or --data or, or --data parity")
+    refuse(arguments, RUN_OPTIONS, f"needs data; {ADD_DATA}")
     return True
 
 
 def subject_from(arguments: argparse.Namespace, command: str) -> Subject:
-    if arguments.file is not None and Path(arguments.file).suffix.lower() == ".npz":
+    if is_saved_run(arguments.file):
         from pgdverify.training.storage import load
 
-        for options in (None, ["--weights", "--reduction"]):
-            refuse(arguments, options, "does not apply to a saved run, which has its own settings")
-        return Subject(load(arguments.file), (), replay_command(arguments, command))
+        saved = load(arguments.file)
+        refuse(arguments, RUN_OPTIONS, "does not apply to a saved run, which has its own settings")
+        return Subject(saved, (), replay_command(arguments, command))
     method = _method(arguments)
     if arguments.weights is not None:
         return _observed(arguments, command, method)
@@ -91,7 +118,6 @@ def _method(arguments: argparse.Namespace) -> Method | None:
 
 
 def _observed(arguments: argparse.Namespace, command: str, method: Method | None) -> Subject:
-    from pgdverify.data.weights import read_numbers
     from pgdverify.training.observe import observe
 
     refuse(
@@ -108,9 +134,8 @@ def _observed(arguments: argparse.Namespace, command: str, method: Method | None
     if arguments.lam is None:
         raise InputError("--weights needs the loop's --lambda, where the penalty is λ‖w‖²; 0 means none")
     problem = problem_from(arguments)
-    reduction = arguments.reduction or "sum"
-    run = observe(problem, method, read_numbers(arguments.weights), reduction=reduction)
-    loop = shlex.join([f"--weights={arguments.weights}", "--reduction", reduction])
+    run = observe(problem, method, weights_in(arguments.weights), reduction=arguments.reduction or "sum")
+    loop = shlex.join(option_words(arguments, LOOP_OPTIONS))
     return Subject(run, notes, f"{replay_command(arguments, command)} {loop}")
 
 

@@ -7,11 +7,16 @@ from contextlib import nullcontext
 
 from pgdverify.arguments import non_negative, positive
 from pgdverify.cli import ranges
-from pgdverify.cli.output import add_output_options, require_writable, then_write_page
+from pgdverify.cli.output import TEXT_TABLES, add_output_options, page, require_writable, then_write
 from pgdverify.cli.problem_options import (
+    DATA_OPTIONS,
+    FILE_OPTIONS,
     LAMBDA,
     add_problem_options,
+    changed,
+    file_word,
     method_name,
+    option_words,
     problem_from,
     replay_command,
     steps_from,
@@ -51,8 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_writable(arguments, ["csv", "html"])
-    name = method_name(argparse.Namespace(**vars(arguments) | {"beta": arguments.betas}))
+    require_writable(arguments, "--csv", [arguments.csv], TEXT_TABLES)
+    name = method_name(changed(arguments, beta=arguments.betas))
     eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ETAS[name])), positive)
     lam = axis("--lambda", ranges.grid("--lambda", arguments.lams), non_negative)
     beta = axis("--beta", ranges.grid("--beta", _given(arguments.betas, BETAS)), non_negative)
@@ -77,15 +82,12 @@ def run(arguments: argparse.Namespace) -> int:
             if arguments.store is not None:
                 print("The finished chunks are kept; the same command resumes.", file=sys.stderr)
             raise
-    if arguments.csv is not None:
-        result.to_csv(arguments.csv)
-    data = _data_arguments(arguments)
+    data = file_word(arguments) + option_words(arguments, DATA_OPTIONS | FILE_OPTIONS)
     command = replay_command(
         arguments, "sweep", eta=arguments.etas, lam=arguments.lams, beta=arguments.betas, steps=steps
     )
-    with then_write_page(
-        arguments, result, data=data, command=f"{command} --seeds {shlex.quote(arguments.seeds)}"
-    ):
+    command += f" --seeds {shlex.quote(arguments.seeds)}"
+    with then_write((arguments.csv, result.to_csv), page(arguments, result, data=data, command=command)):
         if arguments.json:
             print(json_report.dumps(sweep_report.document(result, data)))
         else:
@@ -95,10 +97,3 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _given(text: str | None, default: str) -> str:
     return default if text is None else text
-
-
-def _data_arguments(arguments: argparse.Namespace) -> list[str]:
-    """FILE or --data, and how it was read."""
-    others = {"model", "hidden", "activation", "output", "slope", "no_bias", "free_biases"}
-    others |= {"method", "steps", "start_scale"}
-    return shlex.split(replay_command(arguments, "check", **dict.fromkeys(others)))[2:]

@@ -1,12 +1,13 @@
 """`pgdverify verify`."""
 
 import argparse
-from dataclasses import asdict
 
 from pgdverify.claims.check import TIME_LIMIT
+from pgdverify.cli.output import add_json
+from pgdverify.cli.runs import is_saved_run
+from pgdverify.errors import InputError
 from pgdverify.proofs.rechecking import verify
-from pgdverify.reports import json_report, terminal
-from pgdverify.verifier.verification import Verification
+from pgdverify.reports import json_report, verification_report
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -21,25 +22,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="for the slow parts of each statement; what is left out is named (default: %(default)g)",
     )
-    parser.add_argument("--json", action="store_true", help="print strict JSON and nothing else")
+    add_json(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if is_saved_run(arguments.certificate):
+        raise InputError(
+            f"{arguments.certificate} names a saved run, not a certificate; "
+            "`pgdverify prove RUN.npz --save CERT.json` makes one from it"
+        )
     result = verify(arguments.certificate, time_limit=arguments.time_limit)
     if arguments.json:
-        print(json_report.dumps({"ok": result.ok, "complete": result.complete, **asdict(result)}))
+        print(json_report.dumps(verification_report.document(result)))
     else:
-        _print(result)
+        verification_report.print_verification(result)
     return 0 if result.ok else 1
-
-
-def _print(result: Verification) -> None:
-    console = terminal.console()
-    console.print(terminal.plain(result.problem))
-    for statement in result.statements:
-        mark, style = ("✓", "bold green") if statement.ok else ("✗", "bold red")
-        console.print()
-        console.print(terminal.plain(f"{mark} {statement.kind}: {statement.explanation}", style))
-        console.print(terminal.plain(statement.text))
-    if not result.statements:
-        console.print(terminal.plain(result.explanation, "bold red"))

@@ -9,6 +9,7 @@ from sklearn import datasets
 
 import pgdverify as pv
 from pgdverify.cli.main import COMMANDS
+from pgdverify.reports.spelled import ERRORS
 
 TABLE = "a,b,y\n0,0,0\n0,1,1\n1,1,1\n1,0,1\n"
 
@@ -119,7 +120,20 @@ def test_weights_from_another_program_are_checked_against_the_method(cli, lam, v
         ("check or.csv --target y --weights or.csv --eta 1 --lambda 0", "--beta"),
         ("check or.csv --target y --data or", "use one of them"),
         ("check --eta 15", "--eta needs data"),
-        ("check --nonsense", "unrecognized"),
+        ("check --nonsense", "unrecognized arguments: --nonsense; see `pgdverify check --help`"),
+        ("check or.csv --traget y", "did you mean --target?"),
+        ("check parity", "did you mean --data parity?"),
+        ("check or.csv --target y --lags 0", "--lags is 0"),
+        ("check --data or --start-scale 1e308", "--start-scale is 1e+308"),
+        ("check --data or --time-limit 5", "add --prove"),
+        ("check --data or --save run", "must end in .npz"),
+        ("check --data or --html new/", "is a folder"),
+        ("check --html or.csv", "would replace a .csv file"),
+        ("prove --data or --save or.csv", "would replace a .csv file"),
+        ("prove --save c.json --html c-online.json", "would replace"),
+        ("prove --data or --starts -1", "--starts is -1"),
+        ("falsify --pytest or.csv", "would replace a .csv file"),
+        ("reproduce --out or.csv", "cannot make the folder"),
         ("", "COMMAND"),
     ],
 )
@@ -128,6 +142,54 @@ def test_bad_input_exits_2_with_the_cause(cli, table, line, message):
     assert (result.status, result.out) == (2, "")
     assert message in result.err
     assert Path("or.csv").read_text() == TABLE
+
+
+def test_a_file_of_another_kind_is_sent_to_its_command(cli):
+    assert cli("check --data or --steps 9 --save run.npz").err == "Wrote run.npz\n"
+    Path("proof.json").write_text('{\n "format": "pgdverify-certificate"\n}')
+    for line, remedy in (
+        ("check proof.json", "`pgdverify verify`"),
+        ("verify run.npz", "`pgdverify prove RUN.npz"),
+        ("sweep run.npz", "`pgdverify check`"),
+        ("check --html run.npz", "would replace"),
+    ):
+        result = cli(line)
+        assert (result.status, remedy in result.err) == (2, True)
+    assert pv.load("run.npz").steps == 9
+
+
+def test_links_are_followed_and_a_loop_of_them_is_named(cli, table):
+    Path("loop").symlink_to("loop")
+    Path("other-name.csv").hardlink_to("or.csv")
+    assert "loop: Too many levels" in cli("check loop").err
+    assert "Too many levels" in cli("check --data or --html loop").err
+    assert "would replace" in cli("sweep or.csv --target y --csv other-name.csv").err
+
+
+def test_ambiguous_weights_get_a_remedy_that_reaches_them(cli):
+    Path("path.csv").write_text("0,1,2,3\n0.5,0.25,0.5,0.25\n")
+    assert "write the weights as .npy" in cli("check --data or --weights path.csv --lambda 0").err
+
+
+@pytest.mark.parametrize("line", ["check --prove --all", "prove --level 0.5 --starts 0.1"])
+def test_the_printed_command_keeps_what_was_asked_for(cli, line):
+    first = cli(f"{line} --data or --steps 50 --time-limit 99 --json").json["reports"][0]
+    again = cli("", *shlex.split(first["replay"])[1:], "--json").json["reports"][0]
+    assert first["replay"].endswith("--time-limit 99.0")
+    assert (again["replay"], again["findings"]) == (first["replay"], first["findings"])
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_full_disk_is_not_taken_for_a_violation_and_loses_nothing_else(cli):
+    line = "sweep --data or --eta 0.5 --steps 5 --seeds 2 --csv"
+    result = cli(line, "/dev/full")
+    assert (result.status, "Nothing is violated" in result.out) == (2, True)
+    with open("/dev/full", "wb") as full:
+        command = [sys.executable, "-m", "pgdverify", *line.split(), "runs.csv"]
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 2
+    assert done.stderr.endswith("No space left on device\n")
+    assert len(Path("runs.csv").read_text().splitlines()) == 3
 
 
 def test_names_stay_text_in_the_terminal(cli):
@@ -146,8 +208,20 @@ def test_each_command_has_help(cli, command):
 
 def test_the_module_runs_where_output_is_ascii(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    monkeypatch.setenv("COLUMNS", "80")
     done = subprocess.run([sys.executable, "-m", "pgdverify", "check", "--data", "or"], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+    lines = done.stdout.decode("ascii").splitlines()
+    assert lines[1].startswith("eta 4.8, lambda 0.01,")
+    assert all(len(line) <= 80 and "\\" not in line for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "spelled"),
+    [("ascii", r"eta0 <= ||Deltaw||^2 +/- n^-^1 \xe9"), ("cp1252", "eta0 <= ||Deltaw||² ± n^-¹ é")],
+)
+def test_only_what_the_encoding_lacks_is_spelled_out(encoding, spelled):
+    assert "η₀ ≤ ‖Δw‖² ± n⁻¹ é".encode(encoding, ERRORS).decode(encoding) == spelled
 
 
 def test_a_batch_check_imports_nothing_heavy():

@@ -1,4 +1,5 @@
 import json
+import os
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,12 @@ def test_bare_prove_proves_both_experiments_and_verify_accepts_them(cli):
     for paper in ("online", "recurrent"):
         verified = cli(f"verify paper-{paper}.json --time-limit 0.5 --json")
         assert (verified.status, verified.json["ok"]) == (0, True)
+
+
+def test_bare_prove_makes_no_names_from_a_pipe(cli):
+    os.mkfifo("pipe")
+    assert cli("prove --save pipe").status == 2
+    assert os.listdir() == ["pipe"]
 
 
 def test_what_cannot_be_proved_is_inconclusive_with_the_reason(cli):

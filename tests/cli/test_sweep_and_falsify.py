@@ -117,7 +117,9 @@ def test_falsify_prints_its_case_unbroken(cli):
 
 
 def test_none_found_is_inconclusive(cli):
-    result = cli("falsify --data or --eta 0.1 --runs 500")
+    result = cli("falsify --data or --eta 0.1 --runs 500 --pytest test_found.py")
     assert result.status == 0
+    assert "wrote nothing" in result.err
+    assert not Path("test_found.py").exists()
     assert "inconclusive" in result.out
     assert "None found among 500 runs" in result.out
