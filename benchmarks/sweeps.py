@@ -85,7 +85,8 @@ def threads():
     print("Two threads over one (target: at least 1.8)")
     for name in ("batch, 1,000 steps", "online, 200 epochs"):
         work = partial(pv.sweep, *WORKLOADS[name], seeds=2**17)
-        one, two = race({f"{count}": partial(work, threads=count) for count in (1, 2)}, seconds=0).values()
+        calls = {f"{count}": partial(work, threads=count) for count in (1, 2)}
+        one, two = race(calls, seconds=0, clock=time.perf_counter).values()
         print(f"  {name:22}{one * 1e3:8.0f} ms /{two * 1e3:6.0f} ms = {one / two:.2f}")
 
 
