@@ -44,12 +44,13 @@ cdef inline floating tail_and_tanh(floating a, floating* half_tanh) noexcept nog
     cdef floating shifted = mad(a, -1.4426950408889634, shifter)
     cdef floating minus_k = shifted - shifter
     cdef floating scale = low_bits_as_exponent(shifted)
-    # ln 2 in two parts. Here and below, a sum beside a product is quicker than a chain of multiply-adds.
-    cdef floating r = mad(minus_k, 0.6931471805599453, a) + minus_k * 2.3190468138462996e-17
-    cdef floating square = r * r
+    # ln 2 in two parts. The square does not wait for the second, which costs 3 units of roundoff at a = 700.
+    cdef floating rough = mad(minus_k, 0.6931471805599453, a)
+    cdef floating r = mad(minus_k, 2.3190468138462996e-17, rough)
+    cdef floating square = rough * rough
     # Both parts are doubled, so that the odd one starts with r itself.
     cdef floating even = even_times(2, square)
-    cdef floating odd = mad(odd_terms_times(2, square), r * square, r)
+    cdef floating odd = mad(odd_terms_times(2, square), rough * square, r)
     cdef floating scaled = (even - odd) * scale
     cdef floating total = (even + odd) + scaled
     half_tanh[0] = mad(odd, one + scale, even * (one - scale)) / total

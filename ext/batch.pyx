@@ -3,15 +3,22 @@
 include "floating.pxi"
 include "updates.pxi"
 include "tiles.pxi"
+include "sequence_lanes.pxi"
 include "history.pxi"
+include "packs.pxi"
 include "unit_lanes.pxi"
 include "unit_gradient.pxi"
 include "time_lanes.pxi"
 
 LANES = PACK_LANES
 
+ctypedef fused lone:
+    double
+    Vector
+
 cdef enum Layout:
-    SAMPLE_BY_SAMPLE
+    UNROLLED
+    TAPED
     TIME_IN_LANES
     TILES
 
@@ -20,23 +27,18 @@ cdef enum:
     SMALL_WIDTH = 8
 
 
-def train_packed(network, task, stop):
-    """Train the job's runs side by side in lanes."""
-    cdef Network net = unpack(network, stop)
-    cdef Job job = unpack_job(task, &net)
-    cdef Scratch scratch = Scratch()
-    cdef Pack* w = <Pack*>scratch.take(2 * net.size, sizeof(Pack))
-    cdef void* work = scratch.take(pack_workspace(&net) if net.hidden else workspace(&net, True), sizeof(Pack))
-    with nogil:
-        train_all(&net, &job, w, TILES if net.hidden else SAMPLE_BY_SAMPLE, work)
+cdef inline void step_packs(const Network* net, const Job* job, Py_ssize_t entry, Packs* packs) noexcept nogil:
+    cdef Py_ssize_t pack
+    for pack in range(packs.count):
+        batch_step(net, packs.weights + pack * net.size, packs.gradients + pack * net.size, packs.etas[pack])
 
 
 def train_each(network, task, stop):
-    """Train the job's runs one after another, each with the lanes to itself."""
+    """Train the job's runs one after another, each with the lanes to itself where it can use them."""
     cdef Network net = unpack(network, stop)
     cdef Job job = unpack_job(task, &net)
     cdef Scratch scratch = Scratch()
-    cdef double* w = <double*>scratch.take(2 * net.size, sizeof(double))
+    cdef void* w = scratch.take(2 * net.size, sizeof(double) if net.hidden else sizeof(Vector))
     cdef Layout layout
     cdef void* work
     cdef Timeline line
@@ -46,34 +48,40 @@ def train_each(network, task, stop):
         line = prepare_timeline(&net, network, scratch)
         layout, work = TIME_IN_LANES, &line
     else:
-        layout, work = SAMPLE_BY_SAMPLE, scratch.take(workspace(&net, True), sizeof(double))
+        layout = UNROLLED if net.samples <= net.segment and net.width <= SMALL_WIDTH else TAPED
+        work = scratch.take(workspace(&net, True), sizeof(Vector))
     with nogil:
-        train_all(&net, &job, w, layout, work)
+        if layout == TAPED:
+            # A vector is as quick as a scalar, and its sigmoid has no branch for a long sequence to mislead.
+            train_all(&net, &job, <Vector*>w, layout, work)
+        else:
+            train_all(&net, &job, <double*>w, layout, work)
 
 
-cdef void train_all(const Network* net, const Job* job, datum* w, Layout layout, void* work) noexcept nogil:
+cdef void train_all(const Network* net, const Job* job, lone* w, Layout layout, void* work) noexcept nogil:
     """`w` has room for the weights and the gradient."""
-    cdef bint small = layout == SAMPLE_BY_SAMPLE and net.samples <= net.segment and net.width <= SMALL_WIDTH
     cdef Py_ssize_t run = 0
-    cdef datum eta, lam
+    cdef lone eta, lam
     while run < job.runs and not stopped(net):
         load_runs(net, job, run, w, &eta, &lam)
-        if small:
-            descend_small(net, job, run, w, &eta, &lam, work)
+        if lone is double and layout == UNROLLED:
+            descend_small(net, job, run, <double*>w, <double*>&eta, <double*>&lam, work)
         else:
             descend(net, job, run, w, w + net.size, eta, lam, layout, work)
         store_runs(net, job, run, w, w + net.size)
         run += lanes_of(w)
 
 
-cdef inline datum squares_in_layout(
-    const Network* net, datum* w, datum* gradient, Layout layout, void* work
+cdef inline lone squares_in_layout(
+    const Network* net, lone* w, lone* gradient, Layout layout, void* work
 ) noexcept nogil:
-    if layout == SAMPLE_BY_SAMPLE:
-        return recurrent_squares(net, w, gradient, <datum*>work)
-    if datum is Pack:
-        return pack_squares(net, w, gradient, <Pack*>work)
+    cdef lone squares
+    if lone is Vector:
+        sequence_squares(net, 1, w, &squares, gradient, <Vector*>work)
+        return squares
     else:
+        if layout == UNROLLED:
+            return recurrent_squares(net, w, gradient, <double*>work)
         if layout == TIME_IN_LANES:
             return timeline_squares(net, <Timeline*>work, w, gradient)
         if fills_packs(net):
@@ -82,44 +90,43 @@ cdef inline datum squares_in_layout(
 
 
 cdef inline void descend(
-    const Network* net, const Job* job, Py_ssize_t run, datum* w, datum* gradient, datum eta, datum lam,
+    const Network* net, const Job* job, Py_ssize_t run, lone* w, lone* gradient, lone eta, lone lam,
     Layout layout, void* work,
 ) noexcept nogil:
-    cdef datum buffer[BUFFER_NUMBERS]
-    cdef datum squares
+    cdef lone buffer[BUFFER_NUMBERS]
+    cdef lone squares
     cdef Py_ssize_t entry, i
     for entry in range(job.entries):
         squares = squares_in_layout(net, w, gradient, layout, work)
         record(net, job, run, entry, w, lam, squares, gradient, &buffer[0])
-        if datum is double:
-            if job.path != NULL:
-                for i in range(net.size):
-                    job.path[entry * net.size + i] = w[i]
+        if job.path != NULL:
+            for i in range(net.size):
+                job.path[entry * net.size + i] = first_lane(w + i)
         if entry == job.steps or stopped(net):
             break
         batch_step(net, w, gradient, eta)
 
 
 cdef inline void descend_at_width(
-    const Network* network, const Job* job, Py_ssize_t run, datum* state, datum* eta, datum* lam, void* work,
+    const Network* network, const Job* job, Py_ssize_t run, double* state, double* eta, double* lam, void* work,
     Py_ssize_t width,
 ) noexcept nogil:
     """`descend` where the compiler knows the width, and that there is one segment."""
     cdef Network net = network[0]
-    cdef datum w[SMALL_WIDTH + 1]
-    cdef datum gradient[SMALL_WIDTH + 1]
+    cdef double w[SMALL_WIDTH + 1]
+    cdef double gradient[SMALL_WIDTH + 1]
     cdef Py_ssize_t i
     net.width, net.size, net.hidden, net.segment = width, width + 1, 0, net.samples
     for i in range(net.size):
         w[i] = state[i]
-    descend(&net, job, run, &w[0], &gradient[0], eta[0], lam[0], SAMPLE_BY_SAMPLE, work)
+    descend(&net, job, run, &w[0], &gradient[0], eta[0], lam[0], UNROLLED, work)
     for i in range(net.size):
         state[i] = w[i]
         state[net.size + i] = gradient[i]
 
 
 cdef void descend_small(
-    const Network* net, const Job* job, Py_ssize_t run, datum* state, datum* eta, datum* lam, void* work
+    const Network* net, const Job* job, Py_ssize_t run, double* state, double* eta, double* lam, void* work
 ) noexcept nogil:
     if net.width == 1:
         descend_at_width(net, job, run, state, eta, lam, work, 1)

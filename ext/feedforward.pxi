@@ -89,32 +89,18 @@ cdef inline real feedforward_forward(
 
 
 cdef inline void feedforward_backward(
-    const Network* net, real* w, Py_ssize_t j, real* units, real signal, real* target, real* decay
+    const Network* net, real* w, Py_ssize_t j, real* units, real signal, real* gradient
 ) noexcept nogil:
-    """Add sample j's gradient, scaled as `signal` is, to `target`, which may be `w` itself.
-
-    Unless `decay` is NULL, the penalty first acts on `target` at that rate.
-    """
+    """Add sample j's share to `gradient`, scaled as `signal` is."""
     cdef const double* x = net.inputs + j * net.width
-    cdef Py_ssize_t decayed = 0, i, a
+    cdef Py_ssize_t i, a
     cdef real* unit
-    cdef real delta, rate, entry
-    if decay != NULL:
-        rate = decay[0]
-        decayed = net.width - net.free_bias
+    cdef real delta
     for i in range(net.hidden):
         delta = hidden_signal(signal, w[i], units[net.hidden + i])
-        entry = target[i]
-        if decay != NULL:
-            entry = penalised(entry, rate, entry)
-        target[i] = mad(signal, units[i], entry)
-        unit = target + unit_offset(net, i)
-        for a in range(decayed):
-            unit[a] = mad(delta, x[a], penalised(unit[a], rate, unit[a]))
-        for a in range(decayed, net.width):
+        gradient[i] = mad(signal, units[i], gradient[i])
+        unit = gradient + unit_offset(net, i)
+        for a in range(net.width):
             unit[a] = mad(delta, x[a], unit[a])
     if net.bias:
-        entry = target[net.hidden]
-        if decay != NULL and not net.free_bias:
-            entry = penalised(entry, rate, entry)
-        target[net.hidden] = entry + signal
+        gradient[net.hidden] = gradient[net.hidden] + signal

@@ -4,6 +4,10 @@ cdef inline Py_ssize_t lanes_of(floating* like) noexcept nogil:
     return sizeof(floating) // sizeof(double)
 
 
+cdef inline double first_lane(floating* number) noexcept nogil:
+    return (<double*>number)[0]
+
+
 cdef inline void gather(
     floating* target, Py_ssize_t spacing, const double* rows, Py_ssize_t stride, Py_ssize_t count,
     Py_ssize_t columns,

@@ -47,7 +47,7 @@ cdef inline real feedforward_squares(const Network* net, real* w, real* gradient
             residual = feedforward_forward(net, w, j, work, &signal)
             squares = mad(residual, residual, squares)
             if gradient != NULL:
-                feedforward_backward(net, w, j, work, signal, partial, <real*>NULL)
+                feedforward_backward(net, w, j, work, signal, partial)
         total = total + squares
         if gradient != NULL and first:
             accumulate(gradient, partial, net.size)

@@ -3,12 +3,10 @@
 include "floating.pxi"
 include "updates.pxi"
 include "tiles.pxi"
+include "sequence_lanes.pxi"
 include "history.pxi"
+include "packs.pxi"
 include "unit_lanes.pxi"
-
-cdef enum:
-    # Larger networks have latency to spare, and need the first-level cache for one pack.
-    MOST_WEIGHTS_TOGETHER = 64
 
 # The arguments of `follow`.
 cdef struct Course:
@@ -17,56 +15,13 @@ cdef struct Course:
     double eta, beta, lam
 
 
-def train_packed(network, task, stop):
-    """Train the job's runs side by side in lanes."""
-    cdef Network net = unpack(network, stop)
-    cdef Job job = unpack_job(task, &net)
-    cdef Scratch scratch = Scratch()
-    cdef Pack* w = <Pack*>scratch.take(MOST_TOGETHER * net.size, sizeof(Pack))
-    cdef Pack* gradient = <Pack*>scratch.take(net.size, sizeof(Pack))
-    cdef Pack* work = <Pack*>scratch.take(pack_workspace(&net), sizeof(Pack))
-    cdef Pack* buffers = <Pack*>scratch.take(MOST_TOGETHER * BUFFER_NUMBERS, sizeof(Pack))
-    cdef Py_ssize_t together = MOST_TOGETHER if net.size <= MOST_WEIGHTS_TOGETHER else 1, run = 0, count
-    with nogil:
-        while run < job.runs:
-            count = min(together, blocks(job.runs - run, PACK_LANES))
-            train_packs(&net, &job, run, count, w, gradient, work, buffers)
-            run += count * PACK_LANES
-
-
-cdef void train_packs(
-    const Network* network, const Job* job, Py_ssize_t first_run, Py_ssize_t count, Pack* weights,
-    Pack* gradient, Pack* work, Pack* buffers,
-) noexcept nogil:
+cdef void step_packs(const Network* network, const Job* job, Py_ssize_t entry, Packs* packs) noexcept nogil:
     cdef Network net = network[0]
-    cdef Pack first_etas[MOST_TOGETHER]
     cdef Pack etas[MOST_TOGETHER]
-    cdef Pack lams[MOST_TOGETHER]
-    cdef Pack* w
-    cdef Py_ssize_t entry, pack
-    for pack in range(count):
-        w = weights + pack * net.size
-        load_runs(&net, job, first_run + pack * PACK_LANES, w, first_etas + pack, lams + pack)
-    for entry in range(job.entries):
-        for pack in range(count):
-            w = weights + pack * net.size
-            etas[pack] = epoch_step_size(first_etas[pack], <Pack>job.beta, job.first + entry)
-            record(
-                &net, job, first_run + pack * PACK_LANES, entry, w, lams[pack],
-                pack_squares(network, w, gradient, work), gradient, buffers + pack * BUFFER_NUMBERS,
-            )
-        if entry == job.steps or stopped(&net):
-            break
-        pack_epochs(network, count, weights, etas, lams, work)
-    for pack in range(count):
-        store_runs(network, job, first_run + pack * PACK_LANES, weights + pack * net.size, <Pack*>NULL)
-
-
-cdef void pack_epochs(
-    const Network* network, Py_ssize_t count, Pack* weights, Pack* etas, Pack* lams, Pack* work
-) noexcept nogil:
-    cdef Network net = network[0]
-    online_epochs(&net, count, weights, etas, lams, work)
+    cdef Py_ssize_t pack
+    for pack in range(packs.count):
+        etas[pack] = epoch_step_size(packs.etas[pack], <Pack>job.beta, job.first + entry)
+    online_epochs(&net, packs.count, packs.weights, &etas[0], packs.lams, packs.work)
 
 
 def step_sizes(double eta, double beta, epochs):
@@ -130,32 +85,39 @@ cdef inline void follow_units(
     """`online_epoch` again and again, with the hidden units in `count` blocks of lanes."""
     cdef Py_ssize_t entry, position, turn, block
     cdef units* layer = spread + count
-    cdef units total, derivative
-    cdef double bias = output_bias(net, course.path), step, decay, output_total, move
+    cdef units total, derivative, moves
+    # The output unit takes a vector too, whose sigmoid has no branch to mispredict.
+    cdef Vector bias = <Vector>output_bias(net, course.path), move
+    cdef double step, decay, output_total
 
     spread_units(net, course.path, spread)
-    hidden_layer(net, layer, count, sample_at(net, 0), outputs, derivatives)
+    for block in range(count):
+        outputs[block] = first_sum(net, layer + block * net.width)
+    activate_all(&net.activation, outputs, derivatives, count)
     for entry in range(1, course.entries):
         step = -epoch_step_size(course.eta, course.beta, course.first + entry - 1)
         decay = step * sample_rate(net, course.lam)
         for position in range(net.samples):
             if few:
-                output_total = short_output_sum(net, <double*>spread, bias, <double*>outputs)
+                output_total = short_output_sum(net, <double*>spread, first_lane(&bias), <double*>outputs)
             else:
-                output_total = output_sum(net, <double*>spread, bias, <double*>outputs)
-            output_residual(net, output_total, sample_at(net, position), &move)
-            move = move * step
+                output_total = output_sum(net, <double*>spread, first_lane(&bias), <double*>outputs)
+            move = output_move(net, <Vector>output_total, sample_at(net, position), <Vector>step)
             if net.bias:
-                bias = updated_bias(net, bias, move, decay)
+                bias = updated_bias(net, bias, move, <Vector>decay)
+            if units is Vector:
+                moves = move
+            else:
+                moves = <units>first_lane(&move)
             for turn in range(count):
                 # Going back and forth reuses the weights that are still in the first-level cache.
                 block = count - 1 - turn if position & 1 else turn
                 total = update_unit(
                     net, spread + block, layer + block * net.width, outputs[block], derivatives[block],
-                    <units>move, <units>decay, inputs_at(net, position), inputs_at(net, position + 1),
+                    moves, <units>decay, inputs_at(net, position), inputs_at(net, position + 1),
                 )
                 outputs[block] = activate(&net.activation, total, &derivative)
                 derivatives[block] = derivative
             if stopped(net):
                 return
-        collect_units(net, spread, bias, course.path + entry * net.size)
+        collect_units(net, spread, first_lane(&bias), course.path + entry * net.size)

@@ -1,8 +1,13 @@
 # The penalty λ‖w‖². The including module defines the fused type `real`.
 
+cdef inline real half_slope(real weight) noexcept nogil:
+    """Half the penalty's slope at λ = 1."""
+    return weight
+
+
 cdef inline real penalised(real weight, real rate, real total) noexcept nogil:
-    """total + rate · (half the penalty's slope at λ = 1). A rate of 2λ adds the penalty's gradient."""
-    return mad(rate, weight, total)
+    """A rate of 2λ adds the penalty's gradient to `total`."""
+    return mad(rate, half_slope(weight), total)
 
 
 cdef inline bint is_free(const Network* net, Py_ssize_t index, Py_ssize_t* next_bias) noexcept nogil:

@@ -6,22 +6,35 @@
 #
 # The tape holds ζ and g′ for each sample, `stride` numbers apart, with the ζ before the first sample in front.
 
+cdef inline real recurrent_output(const Network* net, real* w, datum* x, real before, real* derivative) noexcept nogil:
+    """ζ at the sample `x`, from the ζ before it."""
+    cdef real total
+    cdef Py_ssize_t a
+    if datum is double or real is Pack:
+        total = w[1] * x[0]
+        for a in range(1, net.width):
+            total = mad(w[1 + a], x[a], total)
+        return activate(&net.activation, mad(w[0], before, total), derivative)
+
+
+cdef inline real recurrent_signal(real* w, real after, real residual, real derivative) noexcept nogil:
+    """∂F/∂S at a sample, from that at the sample after it."""
+    return mad(w[0], after, residual) * derivative
+
+
 cdef inline real recurrent_forward(
     const Network* net, real* w, datum* inputs, datum* targets, Py_ssize_t count,
     real* state, real* tape, Py_ssize_t stride,
 ) noexcept nogil:
     """Advance `state` over `count` samples and return their squared error. The tape may be NULL."""
     cdef real output = state[0], squares = <real>0.0
-    cdef real total, derivative, residual
-    cdef Py_ssize_t j, a
+    cdef real derivative, residual
+    cdef Py_ssize_t j
     if datum is double or real is Pack:
         if tape != NULL:
             tape[0] = output
         for j in range(count):
-            total = w[1] * inputs[j * net.width]
-            for a in range(1, net.width):
-                total = mad(w[1 + a], inputs[j * net.width + a], total)
-            output = activate(&net.activation, mad(w[0], output, total), &derivative)
+            output = recurrent_output(net, w, inputs + j * net.width, output, &derivative)
             residual = output - targets[j]
             squares = mad(residual, residual, squares)
             if tape != NULL:
@@ -41,7 +54,7 @@ cdef inline real recurrent_backward(
     if datum is double or real is Pack:
         for j in range(count - 1, -1, -1):
             residual = tape[(2 * j + 2) * stride] - targets[j]
-            signal = mad(w[0], signal, residual) * tape[(2 * j + 1) * stride]
+            signal = recurrent_signal(w, signal, residual, tape[(2 * j + 1) * stride])
             if gradient != NULL:
                 gradient[0] = mad(signal, tape[2 * j * stride], gradient[0])
                 # Backwards like j, so that the inputs are read as one stream.

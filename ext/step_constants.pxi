@@ -51,7 +51,7 @@ cdef inline void online_constant(
     for position in range(net.samples):
         j = sample_at(net, position)
         feedforward_forward(net, w, j, work, &signal)
-        feedforward_backward(net, w, j, work, signal, gradient, <secant*>NULL)
+        feedforward_backward(net, w, j, work, signal, gradient)
         add_penalty(net, w, rate, gradient)
         for i in range(net.size):
             squares.value = mad(gradient[i].value, gradient[i].value, squares.value)

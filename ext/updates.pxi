@@ -26,12 +26,33 @@ cdef inline Py_ssize_t sample_at(const Network* net, Py_ssize_t position) noexce
     return position
 
 
+cdef inline floating output_move(const Network* net, floating total, Py_ssize_t j, floating step) noexcept nogil:
+    """`step` times sample j's signal g_j′, from the output's sum. g′ is ready last, so it is the last factor."""
+    cdef floating derivative
+    return (activate(&net.output, total, &derivative) - net.targets[j]) * step * derivative
+
+
 cdef inline floating updated_bias(
     const Network* net, floating bias, floating move, floating decay
 ) noexcept nogil:
     if net.free_bias:
         return bias + move
-    return penalised(bias, decay, bias) + move
+    return bias + penalised(bias, decay, move)
+
+
+cdef inline floating updated_weight(floating weight, floating move, floating factor, floating decay) noexcept nogil:
+    """The change is summed first, so that the weight is rounded once."""
+    return weight + mad(move, factor, decay * half_slope(weight))
+
+
+cdef inline floating first_sum(const Network* net, floating* unit) noexcept nogil:
+    """A hidden unit's sum at an epoch's first sample, in the two chains of `update_unit`."""
+    cdef const double* x = inputs_at(net, 0)
+    cdef floating total = <floating>-0.0, other = total
+    cdef Py_ssize_t a
+    for a in range(net.width):
+        total, other = other, mad(unit[a], x[a], total)
+    return total + other
 
 
 cdef inline floating update_unit(
@@ -41,22 +62,24 @@ cdef inline floating update_unit(
     """(2.4) for one hidden unit at sample `x`, where `move` is −η·g_j′ and `decay` is −η·2λ/J.
 
     Returns the unit's sum at the `upcoming` sample, which costs least while the weights are in registers.
+    Its terms go to two chains in turn, which halves the wait for it.
     """
     cdef floating weight = output_weight[0]
     cdef floating delta = hidden_signal(move, weight, derivative)
-    cdef floating total = <floating>-0.0
+    cdef floating total = <floating>-0.0, other = total
     cdef Py_ssize_t last = net.width - 1, a
-    output_weight[0] = mad(move, output, penalised(weight, decay, weight))
+    output_weight[0] = updated_weight(weight, move, output, decay)
     for a in range(last):
-        weight = mad(delta, x[a], penalised(unit[a], decay, unit[a]))
+        weight = updated_weight(unit[a], delta, <floating>x[a], decay)
         unit[a] = weight
-        total = mad(weight, upcoming[a], total)
+        total, other = other, mad(weight, upcoming[a], total)
     weight = unit[last]
-    if not net.free_bias:
-        weight = penalised(weight, decay, weight)
-    weight = mad(delta, x[last], weight)
+    if net.free_bias:
+        weight = mad(delta, x[last], weight)
+    else:
+        weight = updated_weight(weight, delta, <floating>x[last], decay)
     unit[last] = weight
-    return mad(weight, upcoming[last], total)
+    return other + mad(weight, upcoming[last], total)
 
 
 cdef inline const double* inputs_at(const Network* net, Py_ssize_t position) noexcept nogil:
@@ -82,15 +105,14 @@ cdef inline void online_epochs(
         decays[member] = -etas[member] * sample_rate(net, lams[member])
         w = weights + member * net.size
         for i in range(q):
-            units[member * q + i] = unit_sum(net, w + unit_offset(net, i), inputs_at(net, 0))
+            units[member * q + i] = first_sum(net, w + unit_offset(net, i))
     for position in range(net.samples):
         activate_all(&net.activation, units, derivatives, count * q)
         for member in range(count):
             w = weights + member * net.size
             moves[member] = output_sum(net, w, output_bias(net, w), units + member * q)
         for member in range(count):
-            output_residual(net, moves[member], sample_at(net, position), &move)
-            moves[member] = move * -etas[member]
+            moves[member] = output_move(net, moves[member], sample_at(net, position), -etas[member])
         for member in range(count):
             w, move, decay = weights + member * net.size, moves[member], decays[member]
             if net.bias:

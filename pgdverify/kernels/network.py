@@ -14,7 +14,7 @@ SEGMENTS_IN_A_GROUP = 32
 SHORTEST_SEGMENT = 64
 LONGEST_SEGMENT = 4096
 # With fewer segments than this, the burn-in costs more than lanes save.
-FEWEST_SEGMENTS_FOR_LANES = 6
+FEWEST_SEGMENTS_FOR_LANES = 4
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,8 +34,8 @@ def advance(network: Network, method: Method, job: Job, threads: int) -> None:
     lanes = kernels.batch.LANES if packed else 1
     # Runs that do not fill a pack get a call, and so a choice of layout, of their own.
     whole = runs - runs % lanes
-    if packed and online and whole >= 2 * lanes * threads:
-        # The online kernel takes two packs at a time where it has them.
+    if packed and whole >= 2 * lanes * threads:
+        # The kernels take two packs at a time where they have them.
         lanes *= 2
     # Lanes make a packed run several times cheaper than its count of operations.
     step_cost = network.operations * max(1, lanes // 8)

@@ -114,7 +114,9 @@ def test_growth_that_turns_back_is_no_divergence():
     problem = pv.Problem(pv.FeedForward(1, output=pv.Identity(), bias=False), data, pv.L2(0.5))
     early, late = (pv.train(problem, pv.Online(4, 0), steps) for steps in (27, 3000))
     assert (np.diff([early.error[-6:], early.weight_norm[-6:]]) > 0).all()
-    assert late.error[-1] < 1e4 < 1e14 < early.error[-1]
+    # The run is chaotic, so where it stands at any one later epoch depends on the last bits.
+    assert np.isfinite(late.error).all()
+    assert late.error[-1000:].min() < 1e4 < 1e14 < early.error[-1]
     assert limit_verdicts(early) == {"inconclusive"}
 
 

@@ -14,7 +14,7 @@ ACTIVATIONS = (pv.Logistic(), pv.Tanh(), pv.Logistic(0.8), pv.Identity())
 # Hidden units (0 for the recurrent neuron), inputs, samples: around every lane count, tile and segment.
 SHAPES = [
     *[(0, inputs, 4) for inputs in range(1, 12)],
-    *[(0, 2, samples) for samples in (1, 64, 65, 200, 384, 1000, 2113)],
+    *[(0, 2, samples) for samples in (1, 64, 65, 200, 256, 384, 1000, 2113)],
     (0, 17, 2500),
     *[(hidden, 1 + hidden % 5, 8) for hidden in (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 24, 32, 33, 70)],
     *[(3, inputs, 5) for inputs in range(1, 12)],

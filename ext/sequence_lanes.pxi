@@ -1,0 +1,69 @@
+# 2F and ∇F of the recurrent neuron for runs in lanes. Each sum keeps the order of `recurrent_squares`, so the bits
+# are the same. The including module includes tiles.pxi.
+
+cdef inline void fill_tapes(const Network* net, Py_ssize_t count, units* weights, units* tapes) noexcept nogil:
+    """The sets of weights take each sample in turn, so that one's work hides another's latency."""
+    cdef Py_ssize_t length = workspace(net, True), member, j
+    cdef units* tape
+    cdef units derivative
+    for j in range(net.samples):
+        for member in range(count):
+            tape = tapes + member * length + 2 * j
+            tape[2] = recurrent_output(
+                net, weights + member * net.size, <double*>net.inputs + j * net.width, tape[0], &derivative
+            )
+            tape[1] = derivative
+
+
+cdef inline units taped_squares(const Network* net, units* tape) noexcept nogil:
+    cdef units total = <units>0.0, squares, residual
+    cdef Py_ssize_t first = 0, j
+    while first < net.samples:
+        squares = <units>0.0
+        for j in range(first, min(first + net.segment, net.samples)):
+            residual = tape[2 * j + 2] - net.targets[j]
+            squares = mad(residual, residual, squares)
+        total = total + squares
+        first += net.segment
+    return total
+
+
+cdef inline void taped_gradient(const Network* net, units* w, units* tape, units* gradient) noexcept nogil:
+    """The signals replace g′ on the tape, and meet the inputs in a product whose sums stay in registers."""
+    cdef units* partial = gradient
+    cdef units signal = <units>0.0, feedback
+    cdef Py_ssize_t end = net.samples, first = (end - 1) // net.segment * net.segment, j
+    while end:
+        feedback = <units>0.0
+        for j in range(end - 1, first - 1, -1):
+            signal = recurrent_signal(w, signal, tape[2 * j + 2] - net.targets[j], tape[2 * j + 1])
+            tape[2 * j + 1] = signal
+            feedback = mad(signal, tape[2 * j], feedback)
+        partial[0] = feedback
+        multiply(
+            partial + 1, 1, net.inputs + (end - 1) * net.width, 1, -net.width, tape + 2 * end - 1, -2, end - first,
+            net.width, False,
+        )
+        if partial != gradient:
+            accumulate(gradient, partial, net.size)
+        partial, end, first = tape + 2 * net.samples + 1, first, first - net.segment
+
+
+cdef void sequence_squares(
+    const Network* network, Py_ssize_t count, units* weights, units* squares, units* gradients, units* work
+) noexcept nogil:
+    """`recurrent_squares` for `count` sets of weights, whose arrays lie one after another. `work` starts as zeros."""
+    cdef Network net = network[0]
+    cdef Py_ssize_t member
+    cdef units* tape
+    cdef units state
+    if count == 1:
+        # With no other work to do meanwhile, ζ should not wait for memory.
+        state = <units>0.0
+        recurrent_forward(&net, weights, <double*>net.inputs, <double*>net.targets, net.samples, &state, work, 1)
+    else:
+        fill_tapes(&net, count, weights, work)
+    for member in range(count):
+        tape = work + member * workspace(&net, True)
+        squares[member] = taped_squares(&net, tape)
+        taped_gradient(&net, weights + member * net.size, tape, gradients + member * net.size)
