@@ -60,6 +60,8 @@ cdef struct Survey:
     Pack beta
     Pack ceiling          # on the squared norm of the penalised weights
     double target_squares
+    double bending        # the slope form's width grows by this much with the step's length,
+    double blurring       # and by this much with its reciprocal
     Pack* found           # by Field
     Pack* work
     void* rich_work       # for Secant or Rounded numbers

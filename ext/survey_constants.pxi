@@ -1,16 +1,20 @@
 # The largest C_m or γ_n of a sweep's runs, and the first step that fails the condition on the step size.
 #
-# The accurate constant costs about three steps. The difference form is free, and good to a known width, so it
-# screens out the steps that cannot matter. Every accurate value audits it, and one miss turns the screen off.
+# The accurate constant costs about three steps. The difference form, or on short batch steps the slope form, is nearly
+# free and good to a known width, so it screens out the steps that cannot matter. Every accurate value audits the
+# estimate, and one miss turns the screen off.
 
 cdef extern from *:
     """
     #define SCREEN_WIDTH 0x1p-40
     #define AUDIT_SHARE 0x1p-7
     #define WIDEST_AUDITED 1e30
+    #define SHARP_ENOUGH 1e-3
     """
     # The width, as a share of the terms that cancel; the share of the width that an estimate may be off by.
     const double SCREEN_WIDTH, AUDIT_SHARE, WIDEST_AUDITED
+    # No narrower width is worth sharpening.
+    const double SHARP_ENOUGH
 
 cdef enum:
     AUDIT_PERIOD = 32
@@ -43,6 +47,35 @@ cdef inline void admit(Survey* survey, Pack flag, Pack constant, Pack estimate, 
         survey.misled = True
 
 
+cdef void set_slope_widths(const Network* net, Survey* survey) noexcept nogil:
+    """From the sizes that F's third and second derivatives have where the weights are about 1."""
+    cdef double steepest = max(1.0, steepness(&net.activation)) * max(1.0, steepness(&net.output)), reach
+    cdef Py_ssize_t j
+    survey.bending = survey.blurring = 0
+    for j in range(net.samples):
+        reach = steepest * steepest * (sum_of_squares(<double*>net.inputs + j * net.width, net.width) + net.hidden + 1)
+        survey.bending += reach * root(reach)
+        survey.blurring += reach * SCREEN_WIDTH
+
+
+cdef inline void sharpen(
+    const Network* net, Survey* survey, Entry* last, Entry* here, Pack scale, Pack* estimate, Pack* width
+) noexcept nogil:
+    """Take the slope form (∇F′ − ∇F)·Δw / (2‖Δw‖²) of C_m where its width is the smaller one.
+
+    Its rounding grows like 1/‖Δw‖, where the difference form's grows like 1/‖Δw‖².
+    """
+    cdef Pack turn = <Pack>0.0
+    cdef Py_ssize_t i
+    for i in range(net.size):
+        turn = mad(last.gradient[i] - here.gradient[i], last.gradient[i], turn)
+    cdef Pack penalty = survey.lam * survey.eta * penalised_square(net, last.gradient, last.gradient_square)
+    cdef Pack size = last.weight_square + last.error + <Pack>1.0
+    cdef Pack narrow = size * root(last.moves) * mad(scale, survey.blurring, <Pack>survey.bending)
+    keep(estimate, width[0] - narrow, (turn * 0.5 - penalty) * survey.eta * scale)
+    keep(width, width[0] - narrow, narrow)
+
+
 cdef inline void watch_constant(
     const Network* net, Survey* survey, Entry* last, Entry* here, Py_ssize_t step, Pack remainder, Pack noise
 ) noexcept nogil:
@@ -60,6 +93,8 @@ cdef inline void watch_constant(
         )
     cdef Pack scale = one / last.moves
     cdef Pack estimate = remainder * scale, width = noise * scale
+    if not survey.online and any_above(width, <Pack>SHARP_ENOUGH):
+        sharpen(net, survey, last, here, scale, &estimate, &width)
     cdef Pack highest = estimate + width, reached = survey.found[<int>CONSTANT]
     raise_to(&reached, one, candidate.estimate - candidate.width)
     cdef Pack doubtful = counts - above(reached, highest, counts)

@@ -46,6 +46,7 @@ cdef inline real activate(const Activation* g, real x, real* derivative) noexcep
 
 include "objective.pxi"
 include "tiles.pxi"
+include "sequence_lanes.pxi"
 include "updates.pxi"
 include "step_constants.pxi"
 include "rounding_errors.pxi"
@@ -84,6 +85,7 @@ def survey_runs(network, weights, settings, Py_ssize_t steps, bint online, resul
     cdef Entry ends[2]
     survey.online, survey.steps = online, steps
     survey.target_squares = float(network.targets @ network.targets)
+    set_slope_widths(&net, &survey)
     survey.found = <Pack*>scratch.take(<int>FIELDS, sizeof(Pack))
     survey.work = <Pack*>scratch.take(size + max(workspace(&net, True), pack_workspace(&net)), sizeof(Pack))
     survey.rich_work = scratch.take(2 * size + 3 + workspace(&net, True), sizeof(SecantPack))
@@ -123,7 +125,7 @@ cdef void measure_entry(const Network* network, Survey* survey, Entry* here) noe
     if net.hidden:
         squares = pack_squares(&net, here.weights, here.gradient, survey.work)
     else:
-        squares = recurrent_squares(&net, here.weights, here.gradient, survey.work)
+        sequence_squares(&net, 1, here.weights, &squares, here.gradient, survey.work)
     here.error = total_error(&net, here.weights, survey.lam, squares, here.gradient)
     here.gradient_square = sum_of_squares(here.gradient, net.size)
     here.weight_square = sum_of_squares(here.weights, net.size)

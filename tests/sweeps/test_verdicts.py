@@ -40,6 +40,13 @@ EXACT_FIT = pv.Problem(pv.RecurrentNeuron(), pv.Dataset([[1.0]], [0.7]), pv.L2(0
 SWEEPS = {
     "each side of every limit on eta": (OR, pv.Batch(1), 300, {"eta": [0.05, 0.5, 9, 10.1, 15, 300]}),
     "down to the floor": (OR, pv.Batch(5), 1500, {"lam": [0.01, 0.05]}),
+    "steps too short for the difference form": (OR, pv.Batch(1), 70, {"eta": [1e-9, 1e-7, 1e-5]}),
+    "short steps of a network with free biases": (
+        with_data(pv.FeedForward(2, pv.Tanh()), 5, 2, biases=False),
+        pv.Batch(0.2),
+        3000,
+        {"lam": [0.05]},
+    ),
     "an exact fit": (EXACT_FIT, pv.Batch(5), 400, {}),
     "weights that underflow": (
         pv.Problem(pv.RecurrentNeuron(pv.Tanh()), pv.Dataset([[1.0]], [0.0]), pv.L2(0.4)),
