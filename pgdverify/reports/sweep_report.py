@@ -24,7 +24,7 @@ def document(result: Sweep, data: Sequence[str] | None = None) -> dict[str, obje
         "ok": result.ok,
         "runs": len(result),
         "settings": settings(result),
-        "notes": result.plan.problem.data.notes,
+        "notes": result.notes,
         "counts": {claim: result.counts(claim) for claim in CLAIM_NAMES},
         "worst": {claim: witness(result.worst(claim)) for claim in CLAIM_NAMES},
         "cells": [
@@ -41,7 +41,7 @@ def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
     terminal, plan = console(), result.plan
     terminal.print(plain(title(result), "bold underline"))
     resumed = [f"Resumed: the store held {counted(result.resumed, 'run')}."] if result.resumed else []
-    for line in [summary(result), *plan.problem.data.notes, *resumed]:
+    for line in [summary(result), *result.notes, *resumed]:
         terminal.print(plain(line))
     terminal.print()
     terminal.print(_counts_table(result))

@@ -10,7 +10,6 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-import pgdverify
 from pgdverify import kernels
 from pgdverify.arguments import Floats, finite_array, non_negative, positive, require_memory, whole_number
 from pgdverify.errors import InputError
@@ -42,6 +41,8 @@ class Plan:
     beta: Floats
     seeds: range | Integers
     start_scale: float
+    stored_chunk_runs: int | None = None
+    """A store keeps the chunks that it began with."""
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
@@ -59,6 +60,8 @@ class Plan:
 
     @cached_property
     def chunk_runs(self) -> int:
+        if self.stored_chunk_runs:
+            return self.stored_chunk_runs
         share = self.runs * self.run_operations // WANTED_CHUNKS
         operations = min(max(share, FEWEST_CHUNK_OPERATIONS), MOST_CHUNK_OPERATIONS)
         runs = min(
@@ -100,9 +103,6 @@ class Plan:
             "beta": self.beta.tolist(),
             "seeds": len(self.seeds) if isinstance(self.seeds, range) else _digest(self.seeds),
             "start_scale": self.start_scale,
-            "chunk_runs": self.chunk_runs,
-            # Another release may round differently, and its rows would not replay.
-            "release": pgdverify.__version__,
         }
 
 

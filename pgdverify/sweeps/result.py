@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+import pgdverify
 from pgdverify.arguments import Floats
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.display import Displayed
@@ -79,6 +80,8 @@ class Sweep(Displayed):
     rows: Rows
     resumed: int = 0
     """How many rows were read from the store."""
+    stored_by: str | None = None
+    """The release that began the store."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,6 +90,16 @@ class Sweep(Displayed):
     def ok(self) -> bool:
         """Nothing is violated on any run."""
         return not any(self.count(claim, Verdict.VIOLATED) for claim in CLAIM_NAMES)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """Sentences on where the data and the rows came from, which reports repeat."""
+        notes = self.plan.problem.data.notes
+        if self.resumed and self.stored_by != pgdverify.__version__:
+            notes += (
+                f"Release {self.stored_by} began this sweep, so a replay may differ from its row by rounding.",
+            )
+        return notes
 
     def count(self, claim: str, verdict: str) -> int:
         return int(np.count_nonzero(self.rows["verdict"][require_claim(claim)] == code(verdict)))

@@ -4,10 +4,13 @@ import io
 import json
 import os
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+import pgdverify
+from pgdverify.arguments import whole_number
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
 from pgdverify.sweeps.plan import Plan
@@ -18,14 +21,16 @@ MANIFEST = "sweep.json"
 
 
 class Store:
+    """`plan` is cut into the stored chunks, and `release` is the one that began the sweep."""
+
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"store is a {type(folder).__name__}; give a folder's path")
-        self.folder, self._plan = Path(folder), plan
+        self.folder, self.plan, self.release = Path(folder), plan, pgdverify.__version__
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             if (self.folder / MANIFEST).exists():
-                self._require_same_sweep((self.folder / MANIFEST).read_bytes())
+                self._resume((self.folder / MANIFEST).read_bytes())
                 return
             # A hidden file may be a write that was cut short.
             if any(not path.name.startswith(".") for path in self.folder.iterdir()):
@@ -34,7 +39,12 @@ class Store:
             raise InputError(
                 f"cannot keep a sweep in {folder}: {error.strerror}; give another folder"
             ) from None
-        manifest = {"format": FORMAT, "sweep": plan.identity()}
+        manifest = {
+            "format": FORMAT,
+            "release": self.release,
+            "chunk_runs": plan.chunk_runs,
+            "sweep": plan.identity(),
+        }
         write_atomically(self.folder / MANIFEST, json.dumps(manifest, indent=1).encode())
 
     def load(self, chunk: int) -> Rows | None:
@@ -45,8 +55,8 @@ class Store:
                 rows: Rows = np.load(io.BytesIO(archive.read("rows.npy")), allow_pickle=False)
         except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
             return None
-        span = self._plan.rows_of(chunk)
-        fits = rows.dtype == row_type(self._plan.problem.size) and rows.shape == (span.stop - span.start,)
+        span = self.plan.rows_of(chunk)
+        fits = rows.dtype == row_type(self.plan.problem.size) and rows.shape == (span.stop - span.start,)
         return rows if fits else None
 
     def save(self, chunk: int, rows: Rows) -> None:
@@ -57,23 +67,23 @@ class Store:
     def _path(self, chunk: int) -> Path:
         return self.folder / f"chunk-{chunk:06}.npz"
 
-    def _require_same_sweep(self, content: bytes) -> None:
+    def _resume(self, content: bytes) -> None:
         try:
             manifest = json.loads(content)
             version = manifest["format"]
-            stored = dict(manifest["sweep"]) if version == FORMAT else {}
+            if version == FORMAT:
+                stored, release = dict(manifest["sweep"]), str(manifest["release"])
+                chunk_runs = whole_number("chunk_runs", manifest["chunk_runs"], least=1)
         except (ValueError, KeyError, TypeError, RecursionError):
             raise InputError(f"{self.folder / MANIFEST} is damaged; give a new folder") from None
         if version != FORMAT:
             raise InputError(
-                f"{self.folder} holds a sweep of format {version}, and this release writes {FORMAT}; "
-                "finish it with the release that began it, or give a new folder"
+                f"{self.folder} holds a sweep of format {version}, and this release reads {FORMAT}; upgrade pgdverify"
             )
-        wanted = self._plan.identity()
-        changed = [key for key in wanted | stored if wanted.get(key) != stored.get(key)]
-        if changed:
-            named = [key for key in changed if key != "chunk_runs"] or changed
+        wanted = self.plan.identity()
+        if changed := [key for key in wanted | stored if wanted.get(key) != stored.get(key)]:
             raise InputError(
-                f"{self.folder} holds a sweep with other settings ({', '.join(named)}); "
+                f"{self.folder} holds a sweep with other settings ({', '.join(changed)}); "
                 f"give the ones in its {MANIFEST}, or a new folder"
             )
+        self.plan, self.release = replace(self.plan, stored_chunk_runs=chunk_runs), release

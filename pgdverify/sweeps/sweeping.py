@@ -51,6 +51,7 @@ def sweep(
         )
     threads = available_threads() if threads is None else whole_number("threads", threads, least=1)
     kept = None if store is None else Store(store, plan)
+    plan = plan if kept is None else kept.plan
 
     table = np.zeros(plan.runs, row_type(problem.size))
     missing = []
@@ -77,4 +78,4 @@ def sweep(
         else:
             on_executor(plan, missing, executor, receive)
     table.flags.writeable = False
-    return Sweep(plan, table, resumed)
+    return Sweep(plan, table, resumed, None if kept is None else kept.release)

@@ -2,11 +2,13 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -71,6 +73,20 @@ def test_an_interrupted_sweep_resumes(tmp_path):
     assert (seen[0], seen[-1]) == (resumed.resumed, RUNS)
     assert_same_rows(resumed, sweep())
     assert sweep(store=tmp_path).resumed == RUNS
+
+
+def test_a_store_of_format_1_opens_whole_in_another_release(tmp_path, monkeypatch):
+    folder = shutil.copytree(Path(__file__).parent / "files" / "format-1", tmp_path / "store")
+    monkeypatch.setattr(plan, "MOST_CHUNK_RUNS", 1024)
+    monkeypatch.setattr(pv, "__version__", "99.0")
+    result = sweep(seeds=10, store=folder)
+    assert result.resumed == len(result) == 40
+    assert result.shares("monotone").ravel().tolist() == [0.0, 0.0, 0.4, 1.0]
+    assert result.rows["final_error"][0] == pytest.approx(result.run(0).error[-1], rel=1e-12)
+    assert "Release 0.1.0 began this sweep" in result.notes[-1]
+
+    min(folder.glob("chunk-*")).unlink()
+    assert sweep(seeds=10, store=folder).resumed == 40 - CHUNK
 
 
 def test_damaged_chunks_are_checked_again(tmp_path):
