@@ -1,7 +1,6 @@
 """The options that describe a problem, a method and a start, which several commands share."""
 
 import argparse
-import math
 import shlex
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -16,7 +15,7 @@ from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
-from pgdverify.training.train import START_SCALE, random_start
+from pgdverify.training.train import START_SCALE, random_start, require_scale
 
 LAMBDA = 0.01
 STEPS = {"online": 200, "batch": 5000}
@@ -171,10 +170,10 @@ def start_from(arguments: argparse.Namespace, problem: Problem) -> tuple[Floats,
         return problem.weight_vector("--start", weights_in(arguments.start).values), None
     seed = whole_number("--seed", arguments.seed or 0, least=0)
     scale = (
-        START_SCALE if arguments.start_scale is None else non_negative("--start-scale", arguments.start_scale)
+        START_SCALE
+        if arguments.start_scale is None
+        else require_scale(arguments.start_scale, "--start-scale")
     )
-    if math.isinf(2 * scale):
-        raise InputError(f"--start-scale is {scale:g}, which overflows; use a smaller one")
     return random_start(problem.size, seed, scale), seed if scale == START_SCALE else None
 
 

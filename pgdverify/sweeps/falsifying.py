@@ -18,12 +18,12 @@ from pgdverify.problems.problem import Problem
 from pgdverify.sweeps import shrinking
 from pgdverify.sweeps.case import FALSIFIABLE, Case
 from pgdverify.sweeps.confirming import Confirmation, confirm
-from pgdverify.sweeps.plan import require_compiled, require_scale, require_schedule, require_steps
+from pgdverify.sweeps.plan import require_compiled, require_schedule, require_steps
 from pgdverify.sweeps.pytest_case import pytest_source
 from pgdverify.sweeps.search import Space, Span, generations
 from pgdverify.training.methods import Method, Online
 from pgdverify.training.run import Run
-from pgdverify.training.train import beta_of
+from pgdverify.training.train import beta_of, require_scale
 
 STEPS = 200
 RUNS = 100_000

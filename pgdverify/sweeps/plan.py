@@ -17,7 +17,7 @@ from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.rows import Integers, row_type
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Method, Online
-from pgdverify.training.train import beta_of, random_start, require_method
+from pgdverify.training.train import beta_of, random_start, require_method, require_scale
 
 # Chunks depend on the plan alone. Each takes from 0.02 to 0.2 s, in whole packs on any processor.
 FEWEST_CHUNK_OPERATIONS, MOST_CHUNK_OPERATIONS = 200_000_000, 1_500_000_000
@@ -165,12 +165,6 @@ def require_steps(steps: int) -> int:
     if whole_number("steps", steps, least=0) >= MOST_STEPS:
         raise InputError(f"steps is {steps}; use fewer than 2^53")
     return int(steps)
-
-
-def require_scale(start_scale: float) -> float:
-    if math.isinf(2 * non_negative("start_scale", start_scale)):
-        raise InputError(f"start_scale is {start_scale:g}, which overflows; use a smaller one")
-    return float(start_scale)
 
 
 def axis(name: str, values: ArrayLike, require: Callable[[str, float], float]) -> Floats:

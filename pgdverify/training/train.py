@@ -1,5 +1,7 @@
 """Training one run."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -54,8 +56,14 @@ def train(
 
 def random_start(size: int, seed: int, scale: float = START_SCALE) -> Floats:
     """Weights drawn uniformly in ±scale."""
-    scale = non_negative("the start's scale", scale)
+    scale = require_scale(scale)
     return np.random.default_rng(whole_number("seed", seed, least=0)).uniform(-scale, scale, size)
+
+
+def require_scale(scale: float, name: str = "start_scale") -> float:
+    if math.isinf(2 * non_negative(name, scale)):
+        raise InputError(f"{name} is {scale:g}, which overflows; use a smaller one")
+    return float(scale)
 
 
 def beta_of(method: Method) -> float:
