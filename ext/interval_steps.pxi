@@ -71,7 +71,7 @@ cdef double squared_norm(double* values, Py_ssize_t count) noexcept nogil:
 
 def advance_ellipsoid(shape, double taken, double distance, double limit, double eta, hessians, spreads,
                       defects, distances):
-    """Carry e·eᵀ ⪯ taken·shape, ‖e‖ ≤ distance, over batch steps; return how many it took.
+    """Carry e·eᵀ ⪯ shape, ‖e‖ ≤ distance, over the batch steps after the `taken`; return how many it took.
 
     ‖∇²E − M‖ ≤ spreads[m] within `limit` of entry m, so it stops once the distance passes that. M is
     symmetric, with the lower triangle of hessians[m].
@@ -88,7 +88,7 @@ def advance_ellipsoid(shape, double taken, double distance, double limit, double
     cdef double* half = a + stride * stride
     # Relative bounds, with room to spare: on two matrix products, and on any sum of up to n² positive terms.
     cdef double ulp = DBL_EPSILON, product_error = (2 * n + 4) * ulp, inflate = 1 + (n * n + 32) * ulp
-    cdef double a_squares, s_norm, push
+    cdef double a_squares, s_norm, push, growth
     with nogil:
         for i in range(n):
             for k in range(n):
@@ -102,16 +102,19 @@ def advance_ellipsoid(shape, double taken, double distance, double limit, double
             a_squares = 1 + squared_norm(a, n * stride)
             # The floor keeps every square far above what underflow can lose.
             push = defect[step] + (eta * spread[step] + 2 * ulp * (a_squares + n)) * distance + 1e-60
-            push = inflate * (push * push + product_error * a_squares * s_norm)
+            # It is in (1, 2], so growth − 1 is exact.
+            growth = 1 + max(1 / (taken + 1), push / (distance + push))
+            push = inflate * (push * push / (growth - 1) + product_error * a_squares * s_norm)
             multiply(a, s, half, n, False)
             multiply(half, a, s, n, True)
             for i in range(n):
                 s[i * stride + i] += push
-                for k in range(i):
+                for k in range(i + 1):
+                    s[i * stride + k] *= growth
                     s[k * stride + i] = s[i * stride + k]
             s_norm = sqrt(squared_norm(s, n * stride))
             taken += 1
-            distance = out[step] = inflate * sqrt(taken * s_norm)
+            distance = out[step] = inflate * sqrt(s_norm)
             step += 1
         for i in range(n):
             for k in range(n):

@@ -14,7 +14,7 @@ from pgdverify.proofs.certificate import Proof, settled_by_limit
 from pgdverify.proofs.continuation import Continuation
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import Intervals, round_up
-from pgdverify.proofs.tracking import Tracker
+from pgdverify.proofs.tracking import Tracker, joined
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.batch import BatchConvergence
@@ -33,7 +33,7 @@ def prove_convergence(run: Run, budget: Budget, *, extra_steps: int = 5_000_000)
         raise Undecided("The run's method is not batch descent.")
     enclosed = Enclosed(run.problem)
     continuation = Continuation(enclosed, run.method, run.final, extra_steps, budget)
-    path = Cursor(chain(run.blocks(), _after(run, continuation)))
+    path = Cursor(chain(joined(run.blocks(), budget, "training the run again"), _after(run, continuation)))
     while True:
         first = path.entry
         if statement := _follow(Tracker(enclosed, run.method.eta), path, run, continuation, budget):

@@ -7,6 +7,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
 from pgdverify.proofs.enclosed import Enclosed
+from pgdverify.proofs.tracking import joined
 from pgdverify.proofs.traps import Unstable, penalises_every_weight, stationary_point, trap_around
 from pgdverify.training.methods import Batch
 from pgdverify.training.stepping import replay
@@ -40,17 +41,20 @@ class Continuation:
 
     def blocks(self) -> Iterator[tuple[int, Floats]]:
         """The path from the run's end on, as `Run.blocks` gives it. It ends only by raising `Undecided`."""
-        yield from replay(self._enclosed.problem, self._method, self._final, self._taken)
+        yield from self._train(self._final, self._taken)
         while True:
             yield next(self._new_blocks)
+
+    def _train(self, start: Floats, steps: int) -> Iterator[tuple[int, Floats]]:
+        sought = "a strict minimiser" if self.trap is None else "the trapping ball"
+        doing = f"training on towards {sought}, {self._taken:,} steps past the run's end"
+        return joined(replay(self._enclosed.problem, self._method, start, steps), self._budget, doing)
 
     def _train_on(self) -> Iterator[tuple[int, Floats]]:
         while self._taken < self._most_steps:
             stretch = min(max(FIRST_STRETCH, self._taken // 2), self._most_steps - self._taken)
             end = self._taken + stretch
-            for _, block in replay(self._enclosed.problem, self._method, self._recent[-1], stretch):
-                sought = "a strict minimiser" if self.trap is None else "the trapping ball"
-                self._budget.check(f"training on towards {sought}, {self._taken:,} steps past the run's end")
+            for _, block in self._train(self._recent[-1], stretch):
                 first, self._recent, self._taken = self._taken, block, self._taken + len(block) - 1
                 if self._taken == end:
                     self._survey()

@@ -64,9 +64,12 @@ class Intervals:
         middle = 0.5 * self.lower + 0.5 * self.upper
         return np.where(np.isfinite(middle), middle, 0.0)
 
+    @_quiet
     def radius(self) -> Floats:
         """At least the distance from `midpoint` to either end."""
-        return (self - self.midpoint()).magnitude()
+        middle = self.midpoint()
+        # The factor adds an ulp or more to a normal number, and a subnormal difference is exact.
+        return np.asarray(np.fmin(np.maximum(self.upper - middle, middle - self.lower) * (1 + ULP), np.inf))
 
     def magnitude(self) -> Floats:
         return np.maximum(np.abs(self.lower), np.abs(self.upper))

@@ -7,7 +7,7 @@ from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import Intervals
-from pgdverify.proofs.tracking import Tracker
+from pgdverify.proofs.tracking import Tracker, joined
 from pgdverify.proofs.traps import require_small_enough
 from pgdverify.training.methods import Batch
 from pgdverify.training.stepping import replay
@@ -18,13 +18,12 @@ def recheck(problem: Problem, statement: BatchConvergence, budget: Budget) -> No
     """Train from the path's first entry, and compare each listed entry with the exact iterate near that."""
     enclosed = Enclosed(problem)
     require_small_enough(enclosed)
-    tracker, entries = (
-        Tracker(enclosed, statement.eta),
-        [entry - statement.entries[0] for entry in statement.entries],
-    )
-    for entry, block in replay(problem, Batch(statement.eta), statement.path[0], entries[-1]):
+    tracker, doing = Tracker(enclosed, statement.eta), "following the path again"
+    entries = [entry - statement.entries[0] for entry in statement.entries]
+    blocks = replay(problem, Batch(statement.eta), statement.path[0], entries[-1])
+    for entry, block in joined(blocks, budget, doing):
         while len(block) > 1:
-            budget.check("following the path again")
+            budget.check(doing)
             steps, reach = tracker.advance(block)
             listed = slice(bisect_right(entries, entry), bisect_right(entries, entry + steps))
             rows = block[[n - entry for n in entries[listed]]]

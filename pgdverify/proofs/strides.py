@@ -17,10 +17,13 @@ DEGREE = 8
 PROBES = 16
 # The fewest steps over which the polynomial's knots are distinct entries.
 SHORTEST = 24
-# The share of the analytic radius that the curve may use. The rest serves Cauchy's estimates of derivatives.
+# The share of the analytic domain that the curve may use. The rest serves Cauchy's estimates of derivatives.
 CURVE_SHARE = 0.875
 # A path's own rounding keeps it about this many ulps of ‖w‖ from any smooth curve.
 ROUGHNESS = 16
+# Complex times up to R stretches away change the factor of Newton's coefficient j by at most (1 + R)^j − 1.
+REACHES = 2.0 ** (np.arange(48) / 8)
+_SPANS = (Intervals.of(REACHES) + 1).powers(DEGREE) - 1
 
 
 @dataclass(frozen=True)
@@ -69,16 +72,15 @@ def stride_over(path: Floats, analytic: AnalyticBound, margin: float, tolerance:
     gap = (rounding + misfit + TINY * path.shape[1]) * (1 + (path.shape[1] + 4) * ULP)
 
     values = Intervals.of(path[grid.knots]) - path[0]
-    sizes = _newton_coefficients(values, Intervals.of(grid.knots) / steps).norm()[1:]
-    radius, bound = analytic.around(Intervals.around(path[0], (sizes.sum() + margin).upper))
-    # Complex times up to R stretches away move p by at most Σ‖a_j‖((1 + R)^j − 1).
-    reaches = 2.0 ** (np.arange(24) / 4)
-    strays = (((Intervals.of(reaches) + 1).powers(DEGREE) - 1) * sizes).sum().upper
-    allowed = reaches[strays <= (Intervals.of(radius) * CURVE_SHARE).lower]
+    terms = _newton_coefficients(values, Intervals.of(grid.knots) / steps)[1:]
+    domain = analytic.around(Intervals.around(path[0], (terms.norm().sum() + margin).upper))
+    if domain is None:
+        return None
+    allowed = REACHES[(_SPANS * domain.lengths(terms)).sum().upper <= CURVE_SHARE]
     if not allowed.size:
         return None
-    room = Intervals.of(radius) * (1 - CURVE_SHARE)
-    gradient_error = grid.nodal / Intervals.of(allowed[-1]).powers(PROBES)[-1] * bound / room
+    room = (1 - CURVE_SHARE) / Intervals.of(domain.steepest)
+    gradient_error = grid.nodal / Intervals.of(allowed[-1]).powers(PROBES)[-1] * domain.bound / room
     if not gradient_error.upper <= tolerance:
         return None
     return Stride(
@@ -127,9 +129,16 @@ def _grid(steps: int) -> Grid:
 
 def _lagrange(nodes: Floats, times: Floats) -> Floats:
     """Row t holds each node's Lagrange polynomial at times[t]."""
-    own = np.eye(len(nodes), dtype=bool)
-    above = np.where(own, 1.0, (times[:, None] - nodes)[:, None, :]).prod(axis=-1)
-    return np.asarray(above / np.where(own, 1.0, nodes[:, None] - nodes).prod(axis=-1))
+    above, below = (_products_of_others(nodes[:, None] - points) for points in (times, nodes))
+    return np.ascontiguousarray(above.T / below.diagonal())
+
+
+def _products_of_others(factors: Floats) -> Floats:
+    """Row i is the product of all rows but i."""
+    products = np.ones_like(factors)
+    products[1:] = factors[:-1].cumprod(axis=0)
+    products[:-1] *= factors[:0:-1].cumprod(axis=0)[::-1]
+    return products
 
 
 def _newton_coefficients(values: Intervals, times: Intervals) -> Intervals:
