@@ -14,7 +14,7 @@ from pgdverify.kernels.jobs import History
 from pgdverify.objectives.curvature import Hessian, step_constants
 from pgdverify.objectives.function import Function, from_callables, length
 from pgdverify.objectives.noise import NoiseMeter, gradient_roundoff
-from pgdverify.objectives.parameters import Parameters
+from pgdverify.objectives.parameters import Parameters, one_vector
 from pgdverify.objectives.penalty import bias_mask, read_penalty
 from pgdverify.objectives.taylor import taylor_test
 from pgdverify.problems.error_function import ErrorFunction
@@ -160,9 +160,14 @@ class Objective(ErrorFunction):
 
         PyTorch: the module, its `parameters()` or its `state_dict()`. JAX: the pytree. Otherwise, the vector.
         """
-        if self._parameters is None:
-            return np.array(parameters).ravel()
-        return self._parameters.join(self._parameters.arrays(parameters))
+        if self._parameters is not None:
+            return self._parameters.join(self._parameters.arrays(parameters))
+        weights = one_vector([parameters])
+        if len(weights) != self.size:
+            raise InputError(
+                f"parameters holds {len(weights)} numbers; give this objective's {self.size} as one vector"
+            )
+        return weights
 
     def unflatten(self, w: ArrayLike) -> Any:
         """PyTorch: a dict for `module.load_state_dict(..., strict=False)`. JAX: the pytree."""

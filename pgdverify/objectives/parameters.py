@@ -21,6 +21,14 @@ ROUNDINGS = 16
 REPEATABLE = 1e-6
 
 
+def one_vector(arrays: Sequence[Any]) -> NDArray[np.floating[Any]]:
+    """In float32 if any array is narrower than float64, so that the precision shows."""
+    parts, precisions = zip(*(as_doubles("parameters", array) for array in arrays), strict=True)
+    weights = np.concatenate([part.ravel() for part in parts])
+    narrow = weights.astype(np.float32) if max(precisions) > DOUBLE else weights
+    return narrow if np.array_equal(narrow, weights, equal_nan=True) else weights
+
+
 class Parameters(ABC):
     """The arrays in their framework's order, each row by row."""
 
@@ -42,16 +50,12 @@ class Parameters(ABC):
     def unflatten(self, weights: Floats) -> Any: ...
 
     def join(self, arrays: Sequence[Any]) -> NDArray[np.floating[Any]]:
-        """A float32 vector if any array is narrower than float64, so that the precision shows."""
         shapes = [tuple(np.shape(array)) for array in arrays]
         if shapes != self.shapes:
             raise InputError(
                 f"parameters have the shapes {shapes!r:.100}; give this objective's, {self.shapes!r:.100}"
             )
-        parts, precisions = zip(*(as_doubles("parameters", array) for array in arrays), strict=True)
-        weights = np.concatenate([part.ravel() for part in parts])
-        narrow = weights.astype(np.float32) if max(precisions) > DOUBLE else weights
-        return narrow if np.array_equal(narrow, weights, equal_nan=True) else weights
+        return one_vector(arrays)
 
     def split(self, weights: Floats) -> list[Floats]:
         places = zip(accumulate(self.sizes), self.sizes, self.shapes, strict=True)

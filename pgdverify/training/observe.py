@@ -1,19 +1,27 @@
 """A run from the weights that another program produced."""
 
 import math
+import os
 from typing import Any
 
 import numpy as np
 
 from pgdverify import progress
-from pgdverify.arguments import Floats, positive
+from pgdverify.arguments import Floats
 from pgdverify.data.weights import Numbers
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online
-from pgdverify.training.precision import DOUBLE, FORMATS, SINGLE, Precision, as_doubles, shown_precision
+from pgdverify.training.precision import (
+    DOUBLE,
+    SINGLE,
+    Precision,
+    as_doubles,
+    shown_precision,
+    stated_roundoff,
+)
 from pgdverify.training.run import Run
 from pgdverify.training.stepping import block_steps
 from pgdverify.training.train import require_method, train
@@ -39,7 +47,7 @@ def observe(
     shown = shown_precision(path, written and weights.precision > DOUBLE.roundoff)
     if written and shown == DOUBLE:
         shown = Precision(weights.precision)
-    return observed_run(problem, method, path, kept, shown, reduction, precision)
+    return observed_run(problem, method, path, kept, shown, reduction, stated_roundoff(precision))
 
 
 def observed_run(
@@ -49,7 +57,7 @@ def observed_run(
     kept: Precision,
     shown: Precision,
     reduction: str,
-    precision: float | str | None,
+    roundoff: float | None,
 ) -> Run:
     """The run takes over `path`. `kept` is the precision of the weights' type, and `shown` of their values."""
     path.flags.writeable = False
@@ -57,10 +65,10 @@ def observed_run(
     if reduction == "mean":
         assert isinstance(problem, Problem)
         problem, method, notes = _summed(problem, method, path)
-    if not _is_stuck(problem, method, path, shown):
+    if shown != DOUBLE and not (_is_exact(problem, method, path) or _is_stuck(problem, method, path, shown)):
         kept = kept.coarser(shown)
-    if precision is not None:
-        kept = Precision(_roundoff(precision), kept.resolution)
+    if roundoff is not None:
+        kept = Precision(roundoff, kept.resolution)
     if np.isfinite(path[0]).all():
         kept = kept.coarser(Precision(problem.precision_at(path[0])))
     return Run(
@@ -106,6 +114,8 @@ def measure_path(problem: ErrorFunction, path: Floats) -> History:
 
 
 def _read_path(problem: ErrorFunction, weights: Any) -> tuple[Floats, Precision]:
+    if isinstance(weights, str | os.PathLike):
+        raise InputError(f"weights is {weights!r}; for a file, give read_numbers(path)")
     try:
         path, kept = as_doubles("weights", weights)
     except InputError as error:
@@ -124,6 +134,16 @@ def _read_path(problem: ErrorFunction, weights: Any) -> tuple[Floats, Precision]
     return path, kept
 
 
+def _is_exact(problem: ErrorFunction, method: Method | None, path: Floats) -> bool:
+    """Whether the method gives these very doubles, as when it halves the weights. Nothing was rounded then."""
+    if method is None or len(path) < 2 or not np.isfinite(path[0]).all():
+        return False
+    return all(
+        np.array_equal(train(problem, method, steps, path[0]).weights, path[: steps + 1])
+        for steps in (1, len(path) - 1)
+    )
+
+
 def _is_stuck(problem: ErrorFunction, method: Method | None, path: Floats, shown: Precision) -> bool:
     """Whether every row is a start with few digits, which the method leaves by more than rounding hides.
 
@@ -138,17 +158,6 @@ def _is_stuck(problem: ErrorFunction, method: Method | None, path: Floats, shown
     moved = math.dist(train(problem, method, len(path) - 1, start).final, start)
     # A stable run stays within one rounding of the loop's own, and that within one of the start.
     return 2 * rounding < moved < math.inf
-
-
-def _roundoff(precision: Any) -> float:
-    if isinstance(precision, float):
-        if positive("precision", precision) < 1:
-            return max(precision, DOUBLE.roundoff)
-    elif (name := getattr(precision, "__name__", str(precision)).removeprefix("torch.")) in FORMATS:
-        return FORMATS[name].roundoff
-    raise InputError(
-        f"precision is {precision!r}; use a unit roundoff below 1, or one of {', '.join(FORMATS)}"
-    )
 
 
 def _summed(

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from pgdverify.arguments import Floats, real_array
+from pgdverify.arguments import Floats, positive, real_array
+from pgdverify.errors import InputError
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 
@@ -64,6 +65,20 @@ def as_doubles(name: str, value: Any) -> tuple[Floats, Precision]:
 def _type_name(dtype: Hashable) -> str:
     """NumPy spells a type's name slowly, and a recorded loop asks at every step."""
     return str(dtype).removeprefix("torch.")
+
+
+def stated_roundoff(precision: Any) -> float | None:
+    """From a type, a type's name or a unit roundoff; None if none is given."""
+    if precision is None:
+        return None
+    if isinstance(precision, float | np.floating):
+        if (roundoff := positive("precision", float(precision))) < 1:
+            return max(roundoff, DOUBLE.roundoff)
+    elif (name := getattr(precision, "__name__", str(precision)).removeprefix("torch.")) in FORMATS:
+        return FORMATS[name].roundoff
+    raise InputError(
+        f"precision is {precision!r}; use a unit roundoff below 1, or one of {', '.join(FORMATS)}"
+    )
 
 
 def shown_precision(path: Floats, written: bool = False) -> Precision:

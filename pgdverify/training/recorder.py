@@ -14,7 +14,7 @@ from pgdverify.training.layouts import chosen_layout, possible_layouts
 from pgdverify.training.methods import Method
 from pgdverify.training.observe import observed_run, require_declaration
 from pgdverify.training.parameters import is_torch_module, named_arrays
-from pgdverify.training.precision import DOUBLE, as_doubles, shown_precision
+from pgdverify.training.precision import DOUBLE, as_doubles, shown_precision, stated_roundoff
 from pgdverify.training.run import Run
 
 # The rows, their stack and its rearrangement.
@@ -41,7 +41,7 @@ class Recorder:
     ) -> None:
         require_declaration(problem, method, reduction)
         self.problem, self.method, self.reduction = problem, method, reduction
-        self._layout, self._precision = _stated(layout), precision
+        self._layout, self._roundoff = _stated(layout), stated_roundoff(precision)
         if layout and not isinstance(problem, Problem):
             raise InputError("layout is for the papers' networks; an Objective orders its own parameters")
         self._rows: list[Floats] = []
@@ -86,7 +86,7 @@ class Recorder:
             if len(layouts) > 1:
                 notes = (f"The recorded parameters were read as layout={chosen.arrays}.",)
         shown = shown_precision(path)
-        run = observed_run(problem, self.method, path, self._kept, shown, self.reduction, self._precision)
+        run = observed_run(problem, self.method, path, self._kept, shown, self.reduction, self._roundoff)
         return replace(run, notes=notes + run.notes)
 
 

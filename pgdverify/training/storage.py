@@ -144,7 +144,7 @@ def _restore(header: _Record, arrays: _Record, given: ErrorFunction | None) -> R
         )
     try:
         saved = _saved_run(header, arrays, given or _problem(header, arrays))
-    except (InputError, TypeError, KeyError) as error:
+    except (InputError, TypeError, KeyError, OverflowError) as error:
         raise _Damaged(error) from None
 
     if not saved.observed:

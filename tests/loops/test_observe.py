@@ -113,6 +113,14 @@ def test_weights_that_all_round_to_zero_raise_no_alarm():
     assert update_rule(RUN.problem, pv.Batch(1e-3), np.zeros((3, 4))).verdict == "violated"
 
 
+@pytest.mark.parametrize("steps", [5, 30])
+def test_short_values_that_the_method_itself_gives_are_exact(steps):
+    run = pv.train(pv.Objective(lambda w: w @ w / 2, lambda w: w, size=1), pv.Batch(0.5), steps, [1])
+    seen = pv.observe(run.problem, run.method, run.weights)
+    assert (seen.precision, seen.resolution) == (run.precision, 0)
+    assert pv.check(seen)["weights-converge"].verdict == pv.check(run)["weights-converge"].verdict
+
+
 def test_a_few_whole_numbers_are_exact():
     assert observed([[0, 0, 0, 0], [1, -2, 0, 3]]).resolution == 0
 
@@ -157,6 +165,7 @@ def test_an_online_mean_may_be_over_one_sample():
         (RUN.weights.T, {}, "transpose it"),
         (RUN.weights[:, :3], {}, r"shape \(steps \+ 1, 4\)"),
         ([], {}, "has shape"),
+        ("path.npy", {}, "read_numbers"),
         ([{"w": 1.0}], {}, "use Recorder"),
         ([np.zeros(4), np.zeros(3)], {}, "rectangular"),
         (RUN.weights * 1j, {}, "real numbers"),

@@ -104,3 +104,11 @@ def test_changed_or_missing_records_are_refused():
     with pytest.raises(pv.InputError, match="the same each time"):
         recorder.record(np.zeros(16))
     assert recorder.run().steps == 0
+
+
+def test_bad_arguments_are_refused_before_the_loop_runs():
+    objective = pv.Objective(lambda w: w @ w, lambda w: 2 * w, size=2)
+    with pytest.raises(pv.InputError, match="precision is 'single'"):
+        pv.Recorder(objective, pv.Batch(0.1), precision="single")
+    with pytest.raises(pv.InputError, match="parameters holds 3 numbers"):
+        pv.Recorder(objective, pv.Batch(0.1), np.ones(3))

@@ -133,3 +133,16 @@ def test_an_objective_orders_its_own_parameters(dtype):
     assert report["update-rule"].verdict == "holds"
     report = loop(model, sgd(model, weight_decay=LAM), pv.Batch(ETA), problem=objective, steps=5)
     assert "factor of 0.5" in report["update-rule"].explanation
+
+
+def test_a_tensor_is_recorded_for_an_objective_of_callables():
+    objective = pv.Objective(lambda w: np.cosh(w).sum(), np.sinh, size=2)
+    w = torch.tensor([0.3, -1.1], requires_grad=True)
+    optimiser, recorder = torch.optim.SGD([w], lr=0.1), pv.Recorder(objective, pv.Batch(0.1), w)
+    for _ in range(10):
+        optimiser.zero_grad()
+        w.cosh().sum().backward()
+        optimiser.step()
+        recorder.record(w)
+    assert recorder.run().precision == 2.0**-24
+    assert pv.check(recorder.run())["update-rule"].verdict == "holds"
