@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+from pgdverify.arguments import flag
 from pgdverify.claims.catalogue import HYPOTHESES, PREMISES, claims
 from pgdverify.claims.claim import Claim
 from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
@@ -24,6 +25,7 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
     tight bound on C or γ, for up to `time_limit` seconds each.
     """
     evidence = Evidence(run)
+    lemmas, prove = flag("lemmas", lemmas), flag("prove", prove)
     notes = _data_notes(run) + run.notes
     settled: Mapping[str, str] = {}
     if prove:

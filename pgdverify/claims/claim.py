@@ -66,7 +66,7 @@ class Claim:
     def finding(self, evidence: Evidence) -> Finding:
         statement = self.statement(evidence.run)
         if statement is None:
-            return Finding(self.name, "", Verdict.NOT_APPLICABLE, "Its paper is not about this kind of run.")
+            return Finding(self.name, "", Verdict.NOT_APPLICABLE, "It is not about this kind of run.")
         outcome = self.judge(evidence)
         step = None if outcome.step is None else int(outcome.step)
         lhs, rhs, margin = (None if x is None or math.isnan(x) else float(x) for x in outcome[3:])

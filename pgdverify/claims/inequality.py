@@ -9,6 +9,7 @@ from pgdverify.claims.claim import Outcome
 from pgdverify.claims.evidence import Evidence
 from pgdverify.constants.allowance import VISIBLE, Steps, beyond_one_rounding
 from pgdverify.findings import Verdict
+from pgdverify.training.precision import SINGLE
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 NO_STEPS = Outcome(Verdict.INCONCLUSIVE, "The run has no finite step to check; take at least one.")
@@ -83,10 +84,13 @@ def compare_errors(evidence: Evidence, rhs: Floats) -> Comparison:
 def undecided_steps(evidence: Evidence, comparison: Comparison) -> Outcome | None:
     """The outcome where nothing failed, yet some step could not be judged."""
     if comparison.blurred.size:
+        cause, remedy = "errors are amplified so much there", "Higher precision or smaller weights"
+        if evidence.run.resolution > SINGLE.resolution:
+            cause, remedy = "the weights have so few digits", "More digits"
         return comparison.outcome(
             Verdict.INCONCLUSIVE,
-            f"It fails at step {comparison.blurred[0]}, but rounding is amplified so much there "
-            "that it could be the cause. Higher precision or smaller weights would decide.",
+            f"It fails at step {comparison.blurred[0]}, but {cause} that rounding could be the cause. "
+            f"{remedy} would decide.",
         )
     if evidence.entries <= evidence.run.steps:
         return comparison.outcome(

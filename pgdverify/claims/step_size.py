@@ -6,10 +6,11 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
-from pgdverify.claims.descent import rises
+from pgdverify.claims.descent import CONSTANT_ACCURACY, rises
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import Comparison, compare, told_apart
 from pgdverify.findings import Verdict
+from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 
 NO_CONSTANT = Outcome(
@@ -65,6 +66,12 @@ def _batch(evidence: Evidence, method: Batch) -> Outcome:
         return NO_CONSTANT
     allowed = allowed_step_size(constant.observed, lam)
     proved = f"η < {safe:.3g} is proved safe" if safe else "No η is proved safe"
+    # The user's function is only called, so its C comes from differences and has their error.
+    if not isinstance(evidence.run.problem, Problem) and eta < allowed <= eta * (1 + CONSTANT_ACCURACY):
+        explanation = (
+            f"η is {eta:g}, which is the limit of (24) to within rounding. A smaller η would decide."
+        )
+        return Outcome(Verdict.INCONCLUSIVE, explanation, None, eta, allowed, allowed - eta)
     if eta < allowed:
         limit = f"η < {allowed:.4g}" if math.isfinite(allowed) else "any η"
         explanation = f"η is {eta:g}; the observed C allows {limit}, on this run only. {proved}."

@@ -28,6 +28,15 @@ class Constant:
     enclosed: bool = False
     """Whether `bound` was enclosed along the run's own steps."""
 
+    @classmethod
+    def of(cls, name: str, values: Floats, steps: int, bound: float) -> "Constant":
+        """From the values at the first of `steps` steps."""
+        per_step = np.full(steps, np.nan)
+        per_step[: len(values)] = values
+        observed = float(np.fmax.reduce(values, initial=np.nan))
+        step = None if math.isnan(observed) else int(np.argmax(values == observed))
+        return cls(name, observed, step, bound, per_step)
+
     @property
     def symbol(self) -> str:
         return "γ" if self.name == "gamma" else self.name
@@ -35,17 +44,13 @@ class Constant:
 
 def estimate_constant(run: Run, trace: Trace) -> Constant:
     problem, method = run.problem, run.method
-    per_step = np.full(run.steps, np.nan)
-    per_step[: len(trace.constants)] = trace.constants
-    step = None if np.isnan(per_step).all() else int(np.nanargmax(per_step))
     if not isinstance(problem, Problem):
         bound = problem.curvature_bound
     elif isinstance(method, Online):
         bound = float(gamma_bound(problem.model, problem.data, problem.lam, method.eta, trace.extent))
     else:
         bound = float(curvature_bound(problem.model, problem.data, trace.extent))
-    observed = math.nan if step is None else float(per_step[step])
-    return Constant("gamma" if isinstance(method, Online) else "C", observed, step, bound, per_step)
+    return Constant.of("gamma" if isinstance(method, Online) else "C", trace.constants, run.steps, bound)
 
 
 def proved_safe_step_size(run: Run) -> float:

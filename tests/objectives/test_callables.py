@@ -205,3 +205,11 @@ def test_callables_that_misbehave_are_named(value, gradient, message):
 def test_bad_options_are_refused(options, message):
     with pytest.raises(pv.InputError, match=message):
         network_objective(**options)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_step_size_at_the_very_limit_does_not_hold(seed):
+    run = pv.train(pv.Objective(lambda w: w @ w / 2, lambda w: w, size=2), pv.Batch(2), 50, seed=seed)
+    report = pv.check(run)
+    assert report["weights-converge"].verdict == "violated"
+    assert report["step-size"].verdict in ("unmet", "inconclusive")

@@ -172,13 +172,6 @@ class Estimate(NamedTuple):
     scope: str = ""
     """The subset that was checked, if it is one."""
 
-    def as_constant(self, steps: int) -> Constant:
-        per_step = np.full(steps, math.nan)
-        per_step[: len(self.constant.values)] = self.constant.values
-        step = None if np.isnan(per_step).all() else int(np.nanargmax(per_step))
-        observed = math.nan if step is None else float(per_step[step])
-        return Constant(self.constant.name, observed, step, float(self.constant.limit), per_step)
-
 
 def judge_estimate(evidence: Evidence, estimate: Estimate) -> Outcome:
     constant = estimate.constant
@@ -220,7 +213,8 @@ class ConstantLemma(NamedTuple):
         if self.claim.statement(run) is None or self.obstacle(run) or evidence.entries < 2:
             return None
         with np.errstate(all="ignore"):
-            return self.estimate(evidence).as_constant(run.steps)
+            constant = self.estimate(evidence).constant
+        return Constant.of(constant.name, constant.values, run.steps, float(constant.limit))
 
 
 def constant_lemma(
