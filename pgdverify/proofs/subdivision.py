@@ -19,6 +19,7 @@ from pgdverify.verifier.level_set import half_widths
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.subdivision import NARROWEST
+from pgdverify.verifier.verification import BITS
 
 MOST_WEIGHTS = 8
 MOST_SAMPLES = 2000
@@ -56,7 +57,7 @@ class Neuron(Enclosed):
     def level_box(self, level: float) -> Intervals:
         """It holds every stationary point with E ≤ level."""
         try:
-            with ctx.workprec(128):
+            with ctx.workprec(BITS):
                 widths = half_widths(network_of(record_of(self.problem)), level)
         except Rejected as reason:
             raise Undecided(

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 Balls: TypeAlias = NDArray[Any]
 
 
-def balls(values: ArrayLike, radius: float | arb = 0.0) -> Balls:
+def balls(values: ArrayLike, radius: float = 0.0) -> Balls:
     """Each double exactly, or with a `radius`, a box around them."""
     doubles = np.asarray(values, dtype=np.float64)
-    spread = arb(0, arb(radius).upper())
+    spread = arb(0, radius)
     cells = [arb(x) + spread if radius else arb(x) for x in doubles.ravel().tolist()]
     return np.array(cells, dtype=object).reshape(doubles.shape)
 

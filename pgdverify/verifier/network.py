@@ -65,9 +65,9 @@ class Network(ABC):
         if problem.bias and not problem.penalised_biases:
             self.penalty[biases] = arb(0)
 
-    def weights(self, name: str, values: Doubles, radius: float | arb = 0.0) -> Balls:
+    def weights(self, name: str, values: Doubles) -> Balls:
         require(values.shape == (self.size,), f"{name} does not have the problem's {self.size} weights")
-        return balls(values, radius)
+        return balls(values)
 
     def error(self, w: Balls) -> arb:
         residuals = self._outputs(w) - self.targets
