@@ -16,6 +16,7 @@ from pgdverify.verifier.trap import Trap
 FIRST_STRETCH = 1024
 # A run may oscillate for a while and then find a flatter valley, so one unstable stretch does not decide.
 UNSTABLE_STRETCHES = 5
+SAMPLED = 32
 # A run this near a stationary point has settled there.
 SETTLED = 1e-9
 # A run that would move less than this in all the steps allowed is going nowhere.
@@ -114,9 +115,12 @@ class Continuation:
     def _is_frozen(self) -> bool:
         if len(self._recent) == 1 or self._taken < FIRST_STRETCH:
             return False
-        speed = np.linalg.norm(self._recent[-1] - self._recent[0]) / (len(self._recent) - 1)
+        # Step by step, since a cycle returns to where it was.
+        speed = np.linalg.norm(np.diff(self._recent, axis=0), axis=1).max()
         return bool(speed * self._most_steps < FROZEN)
 
     def _rises(self) -> bool:
-        errors = self._enclosed.error(self._recent[-32:])
+        """Over the last few steps, or between samples of the last block: instability may come in bursts."""
+        earlier, last = self._recent[:-SAMPLED], self._recent[-SAMPLED:]
+        errors = self._enclosed.error(np.vstack([earlier[:: 1 + len(earlier) // SAMPLED], last]))
         return bool(np.any(errors.lower[1:] > errors.upper[:-1]))

@@ -13,6 +13,8 @@ from pgdverify.verifier.leg import Span
 
 DEGREE = 11
 MOST_ITERATIONS = 30
+# Below this η·‖∇²E‖, the Hessian is near enough to the epoch's dearer Jacobian for Newton's method.
+SMALL_STEP = 0.05
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ def fit(enclosed: Enclosed, span: Span, nodes: Nodes, start: Floats, velocity: F
 
 
 def _symmetric_jacobian(enclosed: Enclosed, span: Span, nodes: Nodes, w: Floats) -> Floats:
-    if span.negligible:
-        return enclosed.hessian_ball(w)[0]
+    hessian = enclosed.hessian_ball(w)[0]
+    if float(span.eta) * np.linalg.norm(hessian) < SMALL_STEP:
+        return hessian
     matrix = jacobians(enclosed, Intervals.of(w[None]), nodes.etas[[len(nodes.etas) // 2]]).midpoint()[0]
     return np.asarray(matrix / 2 + matrix.T / 2)

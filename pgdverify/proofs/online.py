@@ -74,6 +74,13 @@ def prove_convergence(run: Run, budget: Budget) -> Proof:
             harbour = _follow(tube, budget)
         except TooWide:
             raise _why_lost(tube, budget) from None
+        except OutOfTime as reason:
+            if not tube.crawls:
+                raise
+            raise OutOfTime(
+                f"{reason} Or train for more epochs, which is far faster: while η is as large as "
+                f"{float(tube.eta):.2g}, the proof follows each epoch by itself."
+            ) from None
         statement = OnlineConvergence(
             method.eta,
             method.beta,

@@ -47,7 +47,7 @@ def trap_around(enclosed: Enclosed, centre: Floats, budget: Budget, *, eta: floa
     require_small_enough(enclosed)
     hessian, spread = enclosed.hessian_ball(centre)
     values, basis = np.linalg.eigh(hessian)
-    _require_stable_minimiser(values, float(spread), eta)
+    _require_stable_minimiser(enclosed, values, float(spread), eta)
     least, greatest = round_down(values[0] / 2), round_up(1.5 * values[-1])
     if eta is not None and greatest > (halfway := values[-1] / 2 + 1 / eta):
         greatest = round_down(halfway, digits=3 - int(math.log10(2 - eta * values[-1])))
@@ -140,7 +140,7 @@ def stationary_point(enclosed: Enclosed, near: Floats, budget: Budget) -> Floats
     return best
 
 
-def _require_stable_minimiser(values: Floats, spread: float, eta: float | None) -> None:
+def _require_stable_minimiser(enclosed: Enclosed, values: Floats, spread: float, eta: float | None) -> None:
     noise = 4 * (spread + len(values) * ULP * np.abs(values).max()) + 1e-100
     if values[0] < -noise:
         raise Undecided(
@@ -148,9 +148,12 @@ def _require_stable_minimiser(values: Floats, spread: float, eta: float | None) 
             f"{values[0]:.3g}. Another start may reach a minimiser."
         )
     if values[0] <= noise:
+        remedy = "A larger λ or scaled data would help."
+        if enclosed.lam > 0 and not penalises_every_weight(enclosed):
+            remedy = "No λ holds an unpenalised bias that has no effect on E: penalise the biases."
         raise Undecided(
             f"The Hessian is singular to rounding where the gradient vanishes (least eigenvalue "
-            f"{values[0]:.3g}), so no isolated minimiser can be shown. A larger λ or scaled data would help."
+            f"{values[0]:.3g}), so no isolated minimiser can be shown. {remedy}"
         )
     if eta is not None and eta * values[-1] >= 2:
         raise Unstable(

@@ -20,6 +20,8 @@ from pgdverify.verifier.online import ends, span_of, step_size
 # Over fewer epochs than this, a polynomial is no cheaper than the epochs one by one.
 FEWEST_EPOCHS = 8
 MOST_SINGLE_EPOCHS = 64
+# A leg is at most this many times as long as the one before.
+MOST_GROWTH = 1.6
 # Entries are kept to this many bits, so that they stay short however large they grow.
 ENTRY_BITS = 52
 # A leg's defect may be this many times what rounding alone would make it.
@@ -58,12 +60,17 @@ class Tube:
         self.point, self.at_rest = start, False
         self._velocity = np.zeros_like(start)
         # The next leg's length in the time Σ η_n.
-        self._duration = 0.1
+        self._duration, self._growth, self._failures = 0.1, MOST_GROWTH, 0
         self._singles_due, self._singles_next = 0, 2
 
     @property
     def eta(self) -> arb:
         return step_size(self.method.eta, self.method.beta, self.entry)
+
+    @property
+    def crawls(self) -> bool:
+        """Whether the legs have long been single epochs."""
+        return self._singles_next == MOST_SINGLE_EPOCHS
 
     def extend(self) -> bool:
         """Try to add one leg. A try that fails makes the next one shorter."""
@@ -84,10 +91,18 @@ class Tube:
         if not end * arb(2) ** doublings > self.entry:
             raise TooWide
         attempt = self._attempt(end, doublings)
-        self._duration *= float(np.clip(0.85 / max(attempt.strain, 0.1), 0.3, 1.6))
-        if attempt.leg is not None:
-            self._singles_next = 2
+        self._adapt(attempt)
         return attempt.leg is not None
+
+    def _adapt(self, attempt: Attempt) -> None:
+        """The complex bound soars when a leg is a little too long, so stay just short of such a length."""
+        least = 0.3
+        if attempt.leg is None:
+            self._failures, self._growth = self._failures + 1, 1.0
+            least = max(0.75**self._failures, least)
+        else:
+            self._failures, self._growth, self._singles_next = 0, min(1.04 * self._growth, MOST_GROWTH), 2
+        self._duration *= float(np.clip(0.85 / max(attempt.strain, 0.1), least, self._growth))
 
     def _attempt(self, end: int, doublings: int) -> Attempt:
         span = span_of(self.method.eta, self.method.beta, self.entry, end * arb(2) ** doublings)

@@ -23,6 +23,11 @@ def saddle_problem(lam=0.001):
     return pv.Problem(pv.FeedForward(1, bias=False), data, pv.L2(lam))
 
 
+def iris():
+    inputs, species = load_iris(return_X_y=True)
+    return pv.Dataset((inputs - inputs.mean(axis=0)) / inputs.std(axis=0), species == 1)
+
+
 def refusal(run, **options):
     certificate = pv.prove(run, **options)
     assert certificate.verdict == "inconclusive"
@@ -83,9 +88,7 @@ def test_a_wide_trap_is_one_that_arb_confirms(seed, samples, tmp_path):
 
 
 def test_real_data(tmp_path):
-    inputs, species = load_iris(return_X_y=True)
-    data = pv.Dataset((inputs - inputs.mean(axis=0)) / inputs.std(axis=0), species == 1)
-    certificate = pv.prove(pv.train(pv.Problem(pv.FeedForward(3), data, pv.L2(0.1)), pv.Batch(0.08), 500))
+    certificate = pv.prove(pv.train(pv.Problem(pv.FeedForward(3), iris(), pv.L2(0.1)), pv.Batch(0.08), 500))
     (statement,) = certificate.statements
     assert statement.entries[0] == 0
     assert statement.trap.minimiser_within <= 1e-10
@@ -132,6 +135,21 @@ def test_oscillation_and_overflow_are_refused():
     assert "stability limit" in refusal(case_r1(eta=15))
     problem = pv.Problem(pv.RecurrentNeuron(bias=False), pv.Dataset([[1]], [1]), pv.L2(0.5))
     assert "overflow" in refusal(pv.train(problem, pv.Batch(3), 2000, start=[0, 0]))
+
+
+def test_instability_that_comes_in_bursts_is_refused_early():
+    rng = np.random.default_rng(0)
+    data = pv.Dataset(rng.uniform(-1, 1, (60, 1)), rng.uniform(0, 1, 60))
+    problem = pv.Problem(pv.FeedForward(9, output=pv.Tanh(), bias=False), data, pv.L2(0.003))
+    run = pv.train(problem, pv.Batch(0.13), 30, seed=0)
+    explanation = refusal(run, extra_steps=50_000)
+    assert "E keeps rising" in explanation
+    assert "extra_steps" not in explanation
+
+
+def test_a_cycle_is_not_taken_for_a_frozen_run():
+    run = pv.train(pv.Problem(pv.FeedForward(3), iris(), pv.L2(0.01)), pv.Batch(0.5), 5000, seed=0)
+    assert "stability limit" in refusal(run)
 
 
 def test_a_saddle_is_refused():

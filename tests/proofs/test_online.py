@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cache
+from itertools import count
 
 import numpy as np
 import pytest
@@ -143,6 +144,7 @@ def too_many_samples():
         (lambda: two_weights(pv.Tanh(), start=(0, 0)), "saddle"),
         (lambda: two_weights(lam=0), "λ above 0"),
         (lambda: parity(0.01, penalised_biases=False), "singular"),
+        (lambda: parity(0.01, penalised_biases=False), "penalise the biases"),
         (lambda: two_weights(pv.Identity(), start=(30, 30), steps=50), "overflow"),
         (lambda: two_weights(pv.Identity(), start=(30, 30), steps=0), "can no longer be bounded"),
         (lambda: replace(two_weights(), method=None), "not the online method"),
@@ -162,13 +164,19 @@ def test_an_exhausted_budget():
     assert "time limit" in certificate.explanation
 
 
+def test_a_budget_spent_on_single_epochs_suggests_a_longer_run(monkeypatch):
+    checks = count()
+    monkeypatch.setattr(Budget, "remaining", property(lambda _: float(next(checks) < 100)))
+    assert "train for more epochs" in pv.prove(parity(0.001, 0.001, seed=1, scale=3, steps=0)).explanation
+
+
 def test_the_verifier_names_what_it_had_no_time_for(tmp_path):
     small_certificate().save(tmp_path / "certificate.json")
     result = verification.verify(tmp_path / "certificate.json", time_limit=1e-9)
-    count = len(small_certificate().statements[0].legs)
+    legs = len(small_certificate().statements[0].legs)
     assert result.ok
     assert not result.complete
-    assert f"last {count} of {count} legs, which rests on the compiled intervals" in result.explanation
+    assert f"last {legs} of {legs} legs, which rests on the compiled intervals" in result.explanation
 
 
 def with_leg(statement, index, **changes):
