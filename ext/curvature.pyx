@@ -101,11 +101,7 @@ def gradient_changes(network, weights, moves, double lam, results, bint packed, 
 cdef int perform(network, const Rows* rows, bint packed, stop) except -1:
     cdef Network net = unpack(network, stop)
     cdef Scratch scratch = Scratch()
-    cdef Py_ssize_t numbers = 2 * net.size + 5
-    if rows.task == ONLINE_CONSTANTS:
-        numbers += online_constant_workspace(&net)
-    else:
-        numbers += workspace(&net, rows.task == HESSIAN_PRODUCTS)
+    cdef Py_ssize_t numbers = 2 * net.size + 5 + workspace(&net, rows.task != BATCH_CONSTANTS)
     cdef void* memory = scratch.take(numbers, sizeof(SecantPack) if packed else sizeof(SecantDouble))
     with nogil:
         if packed:

@@ -47,7 +47,7 @@ cdef void visit_sample(
     cdef SecantPack signal
     feedforward_forward(net, w, j, units, &signal)
     if gradient != NULL:
-        feedforward_backward(net, w, j, units, signal, gradient)
+        feedforward_backward(net, w, j, 1, units, &signal, gradient)
     cdef Squares hidden = squares_of(units, net.hidden)
     keep_larger(&hidden.now, hidden.start)
     keep_larger(&terms.hidden_norm, root(hidden.now))

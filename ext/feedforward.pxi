@@ -62,14 +62,10 @@ cdef inline void activate_all(
         derivatives[i] = derivative
 
 
-cdef inline void hidden_layer(
-    const Network* net, real* layer, Py_ssize_t count, Py_ssize_t j, real* outputs, real* derivatives
-) noexcept nogil:
-    """G and g′ at sample j, for `count` units whose weights lie one after another in `layer`."""
+cdef inline void hidden_sums(const Network* net, real* w, const double* x, real* units) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(count):
-        outputs[i] = unit_sum(net, layer + i * net.width, net.inputs + j * net.width)
-    activate_all(&net.activation, outputs, derivatives, count)
+    for i in range(net.hidden):
+        units[i] = unit_sum(net, w + unit_offset(net, i), x)
 
 
 cdef inline real output_residual(const Network* net, real total, Py_ssize_t j, real* signal) noexcept nogil:
@@ -80,27 +76,39 @@ cdef inline real output_residual(const Network* net, real total, Py_ssize_t j, r
     return residual
 
 
-cdef inline real feedforward_forward(
-    const Network* net, real* w, Py_ssize_t j, real* units, real* signal
-) noexcept nogil:
-    """Sample j's residual, and its signal g_j′. `units` receives the q hidden outputs, then their g′."""
-    hidden_layer(net, w + unit_offset(net, 0), net.hidden, j, units, units + net.hidden)
+cdef inline real from_hidden_sums(const Network* net, real* w, Py_ssize_t j, real* units, real* signal) noexcept nogil:
+    """Sample j's residual, and its signal g_j′. The q sums in `units` give way to the hidden outputs and their g′."""
+    activate_all(&net.activation, units, units + net.hidden, net.hidden)
     return output_residual(net, output_sum(net, w, output_bias(net, w), units), j, signal)
 
 
-cdef inline void feedforward_backward(
-    const Network* net, real* w, Py_ssize_t j, real* units, real signal, real* gradient
+cdef inline real feedforward_forward(
+    const Network* net, real* w, Py_ssize_t j, real* units, real* signal
 ) noexcept nogil:
-    """Add sample j's share to `gradient`, scaled as `signal` is."""
+    hidden_sums(net, w, net.inputs + j * net.width, units)
+    return from_hidden_sums(net, w, j, units, signal)
+
+
+cdef inline void unit_backward(
+    const Network* net, real* w, Py_ssize_t i, Py_ssize_t j, real* units, real signal, real* gradient
+) noexcept nogil:
+    """Add sample j's share to the gradient of the weights into and out of hidden unit i."""
     cdef const double* x = net.inputs + j * net.width
-    cdef Py_ssize_t i, a
-    cdef real* unit
-    cdef real delta
+    cdef real* unit = gradient + unit_offset(net, i)
+    cdef real delta = hidden_signal(signal, w[i], units[net.hidden + i])
+    cdef Py_ssize_t a
+    gradient[i] = mad(signal, units[i], gradient[i])
+    for a in range(net.width):
+        unit[a] = mad(delta, x[a], unit[a])
+
+
+cdef inline void feedforward_backward(
+    const Network* net, real* w, Py_ssize_t first, Py_ssize_t count, real* units, real* signals, real* gradient
+) noexcept nogil:
+    """Add the shares of `count` samples to `gradient`. `units` holds 2q numbers for each."""
+    cdef Py_ssize_t i, j
     for i in range(net.hidden):
-        delta = hidden_signal(signal, w[i], units[net.hidden + i])
-        gradient[i] = mad(signal, units[i], gradient[i])
-        unit = gradient + unit_offset(net, i)
-        for a in range(net.width):
-            unit[a] = mad(delta, x[a], unit[a])
-    if net.bias:
-        gradient[net.hidden] = gradient[net.hidden] + signal
+        for j in range(count):
+            unit_backward(net, w, i, first + j, units + 2 * j * net.hidden, signals[j], gradient)
+    for j in range(count if net.bias else 0):
+        gradient[net.hidden] = gradient[net.hidden] + signals[j]

@@ -7,12 +7,17 @@ include "penalty.pxi"
 include "feedforward.pxi"
 include "recurrent.pxi"
 
+cdef enum:
+    # A wide network's weights outgrow the cache in the richer number types, so each is used for this many samples.
+    SAMPLES_AT_ONCE = 8
+
 
 cdef inline Py_ssize_t workspace(const Network* net, bint with_gradient) noexcept nogil:
     """How many numbers `squared_error` needs in `work`."""
+    cdef Py_ssize_t units = 2 * net.hidden * SAMPLES_AT_ONCE
     if not with_gradient:
-        return 2 * net.hidden
-    return net.size + (2 * net.hidden if net.hidden else 2 * net.samples + 1)
+        return units
+    return net.size + (units if net.hidden else 2 * net.samples + 1)
 
 
 cdef inline void clear(real* values, Py_ssize_t count) noexcept nogil:
@@ -37,22 +42,29 @@ cdef inline real sum_of_squares(real* values, Py_ssize_t count) noexcept nogil:
 
 cdef inline real feedforward_squares(const Network* net, real* w, real* gradient, real* work) noexcept nogil:
     cdef real* partial = gradient
-    cdef real total = <real>0.0, squares, residual, signal
-    cdef Py_ssize_t first = 0, j
-    while first < net.samples and not stopped(net):
+    cdef real signals[SAMPLES_AT_ONCE]
+    cdef real total = <real>0.0, squares, residual
+    cdef Py_ssize_t q = net.hidden, start = 0, first, end, count, i, j
+    while start < net.samples and not stopped(net):
         squares = <real>0.0
         if gradient != NULL:
             clear(partial, net.size)
-        for j in range(first, min(first + net.segment, net.samples)):
-            residual = feedforward_forward(net, w, j, work, &signal)
-            squares = mad(residual, residual, squares)
+        first, end = start, min(start + net.segment, net.samples)
+        while first < end:
+            count = min(<Py_ssize_t>SAMPLES_AT_ONCE, end - first)
+            for i in range(q):
+                for j in range(count):
+                    work[2 * q * j + i] = unit_sum(net, w + unit_offset(net, i), net.inputs + (first + j) * net.width)
+            for j in range(count):
+                residual = from_hidden_sums(net, w, first + j, work + 2 * q * j, signals + j)
+                squares = mad(residual, residual, squares)
             if gradient != NULL:
-                feedforward_backward(net, w, j, work, signal, partial)
+                feedforward_backward(net, w, first, count, work, &signals[0], partial)
+            first += count
         total = total + squares
-        if gradient != NULL and first:
+        if gradient != NULL and start:
             accumulate(gradient, partial, net.size)
-        partial = work + 2 * net.hidden
-        first += net.segment
+        start, partial = end, work + workspace(net, False)
     return total
 
 

@@ -29,8 +29,46 @@ cdef inline void batch_constant(const Network* net, secant* w, secant* work, sec
     result.value = result.remainder * 0.5 / length.value
 
 
-cdef inline Py_ssize_t online_constant_workspace(const Network* net) noexcept nogil:
-    return 2 * net.size + 2 * net.hidden
+cdef inline void count_slope(real* weight, real slope, real rate, real eta, real* total, real* squares) noexcept nogil:
+    """Count one weight's share of a sample's gradient. A Secant weight also moves by it."""
+    slope = penalised(weight[0], rate, slope)
+    if real in secant:
+        squares.value = mad(slope.value, slope.value, squares.value)
+        total.value, total.change = total.value + slope.value, total.change + slope.change
+        weight.change = -eta.value * (total.value + total.change)
+    else:
+        squares[0] = mad(slope, slope, squares[0])
+        total[0] = total[0] + slope
+
+
+cdef inline real sum_slopes(const Network* net, real* w, real eta, real rate, real* units, real* sums) noexcept nogil:
+    """The sum of the samples' gradients, into `sums`, and that of their squared norms.
+
+    Over Secants, each is taken along the move so far: its value gives Δ_ij and its change r_ij. Each share is
+    counted as it is made, and a unit's next sum is taken while its weights are in the cache.
+    """
+    cdef real squares = <real>0.0, bias_rate = <real>0.0 if net.free_bias else rate, signal, delta
+    cdef const double* x
+    cdef Py_ssize_t q = net.hidden, last = net.width - 1, position, unit, i, a
+    clear(sums, net.size)
+    hidden_sums(net, w, inputs_at(net, 0), units)
+    for position in range(net.samples):
+        x = inputs_at(net, position)
+        from_hidden_sums(net, w, sample_at(net, position), units, &signal)
+        for i in range(q):
+            units[q + i] = hidden_signal(signal, w[i], units[q + i])
+            count_slope(w + i, signal * units[i], rate, eta, sums + i, &squares)
+        if net.bias:
+            count_slope(w + q, signal, bias_rate, eta, sums + q, &squares)
+        for i in range(q):
+            delta, unit = units[q + i], unit_offset(net, i)
+            for a in range(last):
+                count_slope(w + unit + a, delta * x[a], rate, eta, sums + unit + a, &squares)
+            count_slope(w + unit + last, delta * x[last], bias_rate, eta, sums + unit + last, &squares)
+            units[i] = unit_sum(net, w + unit, inputs_at(net, position + 1))
+        if stopped(net):
+            break
+    return squares
 
 
 cdef inline void online_constant(
@@ -38,29 +76,15 @@ cdef inline void online_constant(
 ) noexcept nogil:
     """For the exact epoch from `w`: γ_n, then A_n/(η_n B_n), then B_n, as the values of `result`.
 
-    Each sample's gradient is taken along the move so far. Its value gives Δ_ij and its change r_ij.
+    `work` holds workspace(net, True) numbers.
     """
-    cdef secant* gradient = work + 2 * net.hidden
-    cdef secant* sums = gradient + net.size
-    cdef secant zero = <secant>0.0, rate = zero, squares = zero, norm = zero, cross = zero, signal
-    cdef Py_ssize_t position, j, i
+    cdef secant* sums = work + workspace(net, False)
+    cdef secant zero = <secant>0.0, rate = zero, norm = zero, cross = zero
+    cdef Py_ssize_t i
     rate.value = sample_rate(net, lam.value)
-    clear(gradient, 2 * net.size)
     for i in range(net.size):
         w[i].change = zero.value
-    for position in range(net.samples):
-        j = sample_at(net, position)
-        feedforward_forward(net, w, j, work, &signal)
-        feedforward_backward(net, w, j, work, signal, gradient)
-        add_penalty(net, w, rate, gradient)
-        for i in range(net.size):
-            squares.value = mad(gradient[i].value, gradient[i].value, squares.value)
-            sums[i].value = sums[i].value + gradient[i].value
-            sums[i].change = sums[i].change + gradient[i].change
-            w[i].change = -eta.value * (sums[i].value + sums[i].change)
-            gradient[i] = zero
-        if stopped(net):
-            return
+    cdef secant squares = sum_slopes(net, w, eta, rate, work, sums)
     for i in range(net.size):
         norm.value = mad(sums[i].value, sums[i].value, norm.value)
         cross.value = mad(sums[i].value, sums[i].change, cross.value)

@@ -116,39 +116,12 @@ cdef inline void watch_constant(
         keep(unmet_step, untested, <Pack><double>step)
 
 
-cdef inline void count_slope(Pack slope, Pack* total, Pack* squares) noexcept nogil:
-    squares[0] = mad(slope, slope, squares[0])
-    total[0] = total[0] + slope
-
-
 cdef void measure_epoch(const Network* network, Survey* survey, Entry* here) noexcept nogil:
-    """B_n and A_n/(η_n B_n), with the bits that `online_constant` gives them, for a fifth of its cost.
-
-    Each sample's gradient is summed as it is made: storing it would take twice as long.
-    """
+    """B_n and A_n/(η_n B_n), with the bits that `online_constant` gives them, for a fraction of its cost."""
     cdef Network net = network[0]
-    cdef Pack* w = here.weights
-    cdef Pack* units = survey.work
-    cdef Pack* sums = units + 2 * net.hidden
-    cdef Pack rate = sample_rate(&net, survey.lam), squares = <Pack>0.0, eta = here.step_size, signal, delta
-    cdef Pack bias_rate = <Pack>0.0 if net.free_bias else rate
-    cdef const double* x
-    cdef Py_ssize_t q = net.hidden, last = net.width - 1, position, unit, i, a
-    clear(sums, net.size)
-    for position in range(net.samples):
-        x = inputs_at(&net, position)
-        feedforward_forward(&net, w, sample_at(&net, position), units, &signal)
-        for i in range(q):
-            count_slope(penalised(w[i], rate, signal * units[i]), sums + i, &squares)
-        if net.bias:
-            count_slope(penalised(w[q], bias_rate, signal), sums + q, &squares)
-        for i in range(q):
-            delta, unit = hidden_signal(signal, w[i], units[q + i]), unit_offset(&net, i)
-            for a in range(last):
-                count_slope(penalised(w[unit + a], rate, delta * x[a]), sums + unit + a, &squares)
-            count_slope(penalised(w[unit + last], bias_rate, delta * x[last]), sums + unit + last, &squares)
-        if stopped(&net):
-            return
+    cdef Pack* sums = survey.work + 2 * net.hidden
+    cdef Pack eta = here.step_size
+    cdef Pack squares = sum_slopes(&net, here.weights, eta, sample_rate(&net, survey.lam), survey.work, sums)
     here.moves = eta * eta * squares
     here.allowed = where_positive(
         here.moves - SMALLEST_SQUARES, eta * sum_of_squares(sums, net.size) / here.moves, <Pack>NAN

@@ -128,10 +128,10 @@ def epochs(network, rule, terms, weights, step_sizes, velocity, double noise, ui
                 signal = forward(&net, w, j, units, slip)
                 if ahead:
                     clear(gradient, net.size)
-                    feedforward_backward(&net, w, j, units, signal, gradient)
+                    feedforward_backward(&net, w, j, 1, units, &signal, gradient)
                     update(how, w, gradient, eta, 0, ahead)
                 clear(gradient, net.size)
-                feedforward_backward(&net, w, j, units, signal, gradient)
+                feedforward_backward(&net, w, j, 1, units, &signal, gradient)
                 update(how, w, gradient, eta, ahead, net.size)
                 if stopped(&net):
                     break
@@ -159,7 +159,7 @@ def data_gradients(network, rule, states, results, stop):
             if net.hidden:
                 for j in range(net.samples):
                     state = forward(&net, w, j, work, slip)
-                    feedforward_backward(&net, w, j, work, state, gradient)
+                    feedforward_backward(&net, w, j, 1, work, &state, gradient)
             else:
                 state, weight = 0.0, feedback * w[0]
                 recurrent_forward(&net, w, inputs, targets, net.samples, &state, work, 1)

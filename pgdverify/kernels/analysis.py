@@ -69,8 +69,9 @@ def rounding_errors(network: Network, states: Floats, lam: float) -> Floats:
 
 
 def _by_rows(network: Network, count: int, call: Callable[[slice, bool, Floats], None], taped: bool) -> None:
-    tape = 2 * network.samples if taped and not network.hidden else 0
-    packed = count >= 3 and 4 * network.size + tape <= MOST_PACKED_NUMBERS
+    # As `workspace` in ext/objective.pxi.
+    work = 16 * network.hidden or 2 * network.samples * taped
+    packed = count >= 3 and 3 * network.size + work <= MOST_PACKED_NUMBERS
     lanes = kernels.curvature.LANES if packed else 1
     threads = available_threads()
     cost = COST * network.operations
