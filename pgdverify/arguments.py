@@ -66,9 +66,12 @@ def flag(name: str, value: bool) -> bool:
 
 
 def _finite_number(name: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not math.isfinite(value):
-        raise InputError(f"{name} is {value!r}; use one finite number")
-    return float(value)
+    try:
+        if isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
+            return float(value)
+    except OverflowError:
+        raise InputError(f"{name} is too large for a double; use a smaller number") from None
+    raise InputError(f"{name} is {value!r}; use one finite number")
 
 
 def require_memory(what: str, doubles: int, remedy: str) -> None:

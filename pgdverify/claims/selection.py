@@ -1,6 +1,7 @@
 """Choosing a step size with which a run descends."""
 
 import math
+import sys
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,9 @@ class Selection(NamedTuple):
 
 
 def online_method(eta: float, beta: float | None) -> Online:
-    return Online(eta, float(f"{BETA_TIMES_ETA / eta:.12g}") if beta is None else beta)
+    if beta is None:
+        beta = min(float(f"{BETA_TIMES_ETA / eta:.12g}"), sys.float_info.max)
+    return Online(eta, beta)
 
 
 def monotone_run(problem: ErrorFunction, method: Method, steps: int, start: Floats) -> Run | None:
@@ -70,7 +73,7 @@ def _note(eta: float, rejected: list[float], descends: bool) -> str:
     tried = ", ".join(f"{value:.4g}" for value in rejected) or "none"
     return (
         f"η = {eta:.4g} was selected so that the run is monotone (rejected: {tried}), "
-        "so that verdict is no test of the theorem. --eta sets it."
+        "so its monotonicity is no test of the theorem. --eta sets it."
     )
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify.arguments import Floats, finite_array, require_memory, whole_number
+from pgdverify.data.names import counted
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History, Job
 from pgdverify.kernels.workers import available_threads
@@ -45,7 +46,8 @@ class Runs:
         return (self[i] for i in range(len(self)))
 
     def __repr__(self) -> str:
-        return f"<Runs: {len(self)} of the {self.problem.describe()}, {self.error.shape[1] - 1} steps each>"
+        steps = counted(self.error.shape[1] - 1, "step")
+        return f"<Runs: {len(self)} of the {self.problem.describe()}, {steps} each>"
 
 
 def train_many(

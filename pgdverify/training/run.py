@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from pgdverify.arguments import Floats, require_memory
+from pgdverify.data.names import counted
 from pgdverify.display import Displayed
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
@@ -88,6 +89,6 @@ class Run(Displayed):
 
     def __repr__(self) -> str:
         return (
-            f"<Run: {self.problem.describe()}, {self.method!r}, {self.steps} steps, "
+            f"<Run: {self.problem.describe()}, {self.method!r}, {counted(self.steps, 'step')}, "
             f"E {self.error[0]:.6g} → {self.error[-1]:.6g}>"
         )

@@ -26,6 +26,7 @@ BATCH = pv.Batch(0.5)
         (lambda: pv.Dataset(np.ma.masked_equal([[1], [2]], 2), [0, 1]), "inputs has masked"),
         (lambda: pv.Dataset([[1e200]], [0]), "inputs has values beyond"),
         (lambda: pv.L2(-0.1), "lam is -0.1"),
+        (lambda: pv.L2(10**400), "lam is too large"),
         (lambda: pv.L2(0.1, biases="no"), "biases is 'no'"),
         (lambda: pv.Batch(0), "eta is 0"),
         (lambda: pv.Batch(np.nan), "eta is nan"),
