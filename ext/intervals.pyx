@@ -6,17 +6,6 @@ include "interval_hessians.pxi"
 include "interval_steps.pxi"
 
 
-cdef Interval select_sample(Network* net, double lam, sample) except *:
-    """Narrow `net` to one sample unless that is None, and return the penalty's weight."""
-    if sample is None:
-        return <Interval>lam
-    if not net.hidden or not 0 <= sample < net.samples:
-        raise ValueError("a sample needs a feed-forward network and an index into its data")
-    cdef Interval share = penalty_share(net, lam)
-    net[0] = one_sample(net, sample)
-    return share
-
-
 def activations(int kind, double slope, arguments, ranges):
     """Each row of `ranges` receives g, g′ and g″ over one of the `arguments`."""
     cdef Activation g = Activation(<ActivationKind>kind, slope)
@@ -32,10 +21,10 @@ def activations(int kind, double slope, arguments, ranges):
         store(&out, group * BOXES, 2, &result.second, 1)
 
 
-def evaluate(network, stop, double lam, sample, boxes, errors, gradients):
+def evaluate(network, stop, double lam, boxes, errors, gradients):
     """E over each box, and ∇E unless `gradients` is None."""
     cdef Network net = unpack(network, stop)
-    cdef Interval weight = select_sample(&net, lam, sample), error
+    cdef Interval weight = <Interval>lam, error
     cdef Py_ssize_t rows = len(boxes), group
     cdef Boxes given = unpack_boxes(boxes, rows, net.size)
     cdef Boxes errors_out = unpack_boxes(errors, rows, 1), out = unpack_boxes(gradients, rows, net.size)
@@ -53,10 +42,10 @@ def evaluate(network, stop, double lam, sample, boxes, errors, gradients):
                 store(&out, group * BOXES, 0, gradient, net.size)
 
 
-def hessian_products(network, stop, double lam, sample, boxes, directions, products):
+def hessian_products(network, stop, double lam, boxes, directions, products):
     """∇²E·d over each box, for d in the same row of `directions`."""
     cdef Network net = unpack(network, stop)
-    cdef Interval weight = select_sample(&net, lam, sample)
+    cdef Interval weight = <Interval>lam
     cdef Py_ssize_t rows = len(boxes), n = net.size, group, i
     cdef Boxes given = unpack_boxes(boxes, rows, n), along = unpack_boxes(directions, rows, n)
     cdef Boxes out = unpack_boxes(products, rows, n)

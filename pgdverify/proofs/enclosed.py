@@ -15,8 +15,7 @@ class Enclosed:
     """A problem in interval arithmetic.
 
     `boxes` are `Intervals` or exact points, of shape (..., size); each result holds for every point of its
-    box. `sample=j` picks sample j's term of a feed-forward network's E, with 1/J of the penalty.
-    `lam` replaces the problem's λ.
+    box. `lam` replaces the problem's λ.
     """
 
     def __init__(self, problem: Problem, lam: float | None = None) -> None:
@@ -33,33 +32,33 @@ class Enclosed:
         self._cross_rows = np.zeros(self.size, dtype=np.intp)
         self._cross_rows[self._units] = np.arange(hidden)[:, None]
 
-    def error(self, boxes: Operand, sample: int | None = None) -> Intervals:
+    def error(self, boxes: Operand) -> Intervals:
         rows, shape = self._rows(boxes)
         errors = empty(len(rows))
-        self._kernel.evaluate(*self.leading, self.lam, sample, rows, errors, None)
+        self._kernel.evaluate(*self.leading, self.lam, rows, errors, None)
         return errors.reshape(shape)
 
-    def gradient(self, boxes: Operand, sample: int | None = None) -> Intervals:
-        return self.error_and_gradient(boxes, sample)[1]
+    def gradient(self, boxes: Operand) -> Intervals:
+        return self.error_and_gradient(boxes)[1]
 
-    def error_and_gradient(self, boxes: Operand, sample: int | None = None) -> tuple[Intervals, Intervals]:
+    def error_and_gradient(self, boxes: Operand) -> tuple[Intervals, Intervals]:
         rows, shape = self._rows(boxes)
         errors, gradients = empty(len(rows)), empty(*shape, self.size)
-        self._kernel.evaluate(*self.leading, self.lam, sample, rows, errors, gradients)
+        self._kernel.evaluate(*self.leading, self.lam, rows, errors, gradients)
         return errors.reshape(shape), gradients
 
-    def hessian_product(self, boxes: Operand, directions: Operand, sample: int | None = None) -> Intervals:
+    def hessian_product(self, boxes: Operand, directions: Operand) -> Intervals:
         """∇²E·d. The two arguments broadcast."""
         boxes, directions = Intervals.of(boxes), Intervals.of(directions)
         ends = np.broadcast_arrays(boxes.lower, boxes.upper, directions.lower, directions.upper)
         (rows, shape), (along, _) = self._rows(Intervals(*ends[:2])), self._rows(Intervals(*ends[2:]))
         products = empty(*shape, self.size)
-        self._kernel.hessian_products(*self.leading, self.lam, sample, rows, along, products)
+        self._kernel.hessian_products(*self.leading, self.lam, rows, along, products)
         return products
 
-    def hessian(self, boxes: Operand, sample: int | None = None) -> Intervals:
+    def hessian(self, boxes: Operand) -> Intervals:
         """∇²E entry by entry, at the cost of one `hessian_product` a weight."""
-        rows = self.hessian_product(Intervals.of(boxes)[..., None, :], np.eye(self.size), sample)
+        rows = self.hessian_product(Intervals.of(boxes)[..., None, :], np.eye(self.size))
         return Intervals(np.maximum(rows.lower, rows.lower.mT), np.minimum(rows.upper, rows.upper.mT))
 
     def hessian_in_basis(self, boxes: Operand, basis: Floats) -> Intervals:

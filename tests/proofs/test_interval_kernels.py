@@ -155,7 +155,7 @@ def test_the_hessian_over_a_euclidean_ball(recurrent):
             assert np.linalg.norm(hessian - middle, 2) <= spread
 
 
-def test_one_sample_and_one_epoch():
+def test_one_epoch():
     rng = np.random.default_rng(3)
     for _ in range(10):
         problem = random_problem(rng, recurrent=False)
@@ -164,8 +164,6 @@ def test_one_sample_and_one_epoch():
         w, squares = balls(start), arb(0)
         for j in range(len(problem.data)):
             gradient = network.gradient(balls(start), slice(j, j + 1))
-            assert encloses(enclosed.gradient(start, sample=j), gradient)
-            assert encloses(enclosed.hessian(start, sample=j), network.hessian(balls(start), slice(j, j + 1)))
             squares += gradient @ gradient
             w = w - network.gradient(w, slice(j, j + 1)) * arb(0.01)
         move, total = enclosed.epoch(start, 0.01)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -236,3 +237,10 @@ def test_missing_and_unwritable_files(certificate, tmp_path):
         pv.verify(tmp_path / "absent.json")
     with pytest.raises(pv.InputError, match="cannot write"):
         certificate.save(tmp_path / "absent" / "proof.json")
+
+
+@pytest.mark.parametrize(("name", "statements"), [("batch", 3), ("online", 1)])
+def test_certificates_of_format_1_still_verify(name, statements):
+    verification = pv.verify(Path(__file__).parent / "files" / f"{name}-format-1.json")
+    assert verification.complete
+    assert len(verification.statements) == statements
