@@ -13,23 +13,35 @@ cdef inline Py_ssize_t unit_offset(const Network* net, Py_ssize_t unit) noexcept
     return net.hidden + net.bias + unit * net.width
 
 
+cdef inline void fill_chains(const Network* net, real* w, real* hidden, real* chain, Py_ssize_t count) noexcept nogil:
+    """`count` numbers hold the CHAINS chains: one each, or several in their lanes."""
+    cdef Py_ssize_t i, c
+    for c in range(count):
+        chain[c] = w[c] * hidden[c]
+    for i in range(1, net.hidden // CHAINS):
+        for c in range(count):
+            chain[c] = mad(w[i * count + c], hidden[i * count + c], chain[c])
+
+
+cdef inline real joined(real* chain) noexcept nogil:
+    return ((chain[0] + chain[4]) + (chain[2] + chain[6])) + ((chain[1] + chain[5]) + (chain[3] + chain[7]))
+
+
+cdef inline real with_last_units(const Network* net, real* w, real total, real* hidden) noexcept nogil:
+    """Add the terms that do not fill a round of the chains."""
+    cdef Py_ssize_t i
+    for i in range(net.hidden // CHAINS * CHAINS, net.hidden):
+        total = mad(w[i], hidden[i], total)
+    return total
+
+
 cdef inline real output_sum(const Network* net, real* w, real bias, real* hidden) noexcept nogil:
     """w₀·G + bias."""
     cdef real chain[CHAINS]
-    cdef real total = bias
-    cdef Py_ssize_t whole = net.hidden // CHAINS, i, c
-    if whole:
-        for c in range(CHAINS):
-            chain[c] = w[c] * hidden[c]
-        for i in range(1, whole):
-            for c in range(CHAINS):
-                chain[c] = mad(w[i * CHAINS + c], hidden[i * CHAINS + c], chain[c])
-        total = total + (
-            ((chain[0] + chain[4]) + (chain[2] + chain[6])) + ((chain[1] + chain[5]) + (chain[3] + chain[7]))
-        )
-    for i in range(whole * CHAINS, net.hidden):
-        total = mad(w[i], hidden[i], total)
-    return total
+    if net.hidden >= CHAINS:
+        fill_chains(net, w, hidden, &chain[0], CHAINS)
+        bias = bias + joined(&chain[0])
+    return with_last_units(net, w, bias, hidden)
 
 
 cdef inline real output_bias(const Network* net, real* w) noexcept nogil:

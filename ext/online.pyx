@@ -101,8 +101,9 @@ cdef inline void follow_units(
             if few:
                 output_total = short_output_sum(net, <double*>spread, first_lane(&bias), <double*>outputs)
             else:
-                output_total = output_sum(net, <double*>spread, first_lane(&bias), <double*>outputs)
-            move = output_move(net, <Vector>output_total, sample_at(net, position), <Vector>step)
+                output_total = spread_output_sum(net, spread, first_lane(&bias), outputs)
+            output_residual(net, <Vector>output_total, sample_at(net, position), &move)
+            move = move * step
             if net.bias:
                 bias = updated_bias(net, bias, move, <Vector>decay)
             if units is Vector:

@@ -4,6 +4,8 @@
 # Lanes hold either runs or one run's hidden units. Either way a layer is `count` numbers wide.
 
 cdef enum:
+    # The most samples whose hidden outputs are kept at once.
+    TILE = 64
     # Rows of a product held in registers: what fits beside one factor.
     VECTOR_ROWS = 8
     PACK_ROWS = 2 * VECTOR_LANES // PACK_VECTORS
@@ -21,8 +23,7 @@ cdef inline void multiply_rows(
         if add:
             sums[row] = product[row * product_stride]
         else:
-            # Unlike +0, this leaves every first term as it is.
-            sums[row] = <units>-0.0
+            sums[row] = <units>0.0
     for term in range(terms):
         factor = factors[term * factor_stride]
         for row in range(rows):
@@ -75,22 +76,24 @@ cdef inline void hidden_tile(
 cdef inline void backward_tile(
     const Network* net, units* output_weights, Py_ssize_t count, Py_ssize_t first, Py_ssize_t samples,
     units* outputs, units* derivatives, datum* signals, units* output_gradient, units* layer_gradient,
+    bint add,
 ) noexcept nogil:
-    """Add the tile's terms to the gradient of all weights but the output's bias. It uses up `derivatives`."""
+    """Put the tile's terms into the gradient of all weights but the output's bias, or with `add` add them."""
     cdef units total, signal, weight
-    cdef units* deltas
+    # Side by side, since rows a power of two apart would compete for the same places in the cache.
+    cdef units deltas[TILE]
     cdef Py_ssize_t i, j
     if datum is double or units is Pack:
         for i in range(count):
-            total, weight, deltas = output_gradient[i], output_weights[i], derivatives + i
+            total, weight = output_gradient[i] if add else <units>0.0, output_weights[i]
             for j in range(samples):
                 signal = <units>signals[j]
                 total = mad(signal, outputs[j * count + i], total)
-                deltas[j * count] = hidden_signal(signal, weight, deltas[j * count])
+                deltas[j] = hidden_signal(signal, weight, derivatives[j * count + i])
             output_gradient[i] = total
             multiply(
-                layer_gradient + i * net.width, 1, net.inputs + first * net.width, 1, net.width, deltas, count,
-                samples, net.width, True,
+                layer_gradient + i * net.width, 1, net.inputs + first * net.width, 1, net.width, &deltas[0], 1,
+                samples, net.width, add,
             )
 
 
@@ -115,10 +118,9 @@ cdef Pack pack_squares(const Network* network, Pack* w, Pack* gradient, Pack* wo
     cdef Pack* outputs = signals + tile
     cdef Pack* derivatives = outputs + tile * count
     cdef Pack* partial = gradient
-    cdef Pack total = <Pack>0.0, squares, residual, signal
+    cdef Pack total = <Pack>0.0, squares, residual, signal, bias_gradient
     while start < net.samples and not stopped(net):
-        clear(partial, net.size)
-        squares = <Pack>0.0
+        squares = bias_gradient = <Pack>0.0
         first, end = start, min(start + net.segment, net.samples)
         while first < end:
             samples = min(tile, end - first)
@@ -129,12 +131,14 @@ cdef Pack pack_squares(const Network* network, Pack* w, Pack* gradient, Pack* wo
                 )
                 signals[j] = signal
                 squares = mad(residual, residual, squares)
-                if net.bias:
-                    partial[count] = partial[count] + signal
+                bias_gradient = bias_gradient + signal
             backward_tile(
-                net, w, count, first, samples, outputs, derivatives, signals, partial, partial + layer
+                net, w, count, first, samples, outputs, derivatives, signals, partial, partial + layer,
+                first > start,
             )
             first += tile
+        if net.bias:
+            partial[count] = bias_gradient
         total = total + squares
         if start:
             accumulate(gradient, partial, net.size)

@@ -4,6 +4,9 @@
 # usually forgets. A guess counts only if it equals the true state bit for bit; otherwise that segment is done
 # again alone. The backward pass works likewise, so the bits are those of `recurrent_squares`.
 
+cdef enum:
+    SIGNALS_AT_ONCE = 4
+
 cdef struct Timeline:
     Py_ssize_t whole      # segments of full length; a shorter one may follow
     Py_ssize_t groups     # packs of segments
@@ -89,6 +92,29 @@ cdef double timeline_forward(const Network* net, const Timeline* line, double* w
     return total + segment_forward(net, w, line.whole, &state, line.last_tape, 1)
 
 
+cdef inline Pack pack_backward(
+    const Network* net, const Timeline* line, Pack* inputs, Pack* targets, Pack signal, Pack* tape
+) noexcept nogil:
+    """`recurrent_backward` over a pack of segments, which stores each sum once for SIGNALS_AT_ONCE samples."""
+    cdef Pack signals[SIGNALS_AT_ONCE]
+    cdef Pack total, feedback = <Pack>0.0
+    cdef Py_ssize_t end = net.segment, j, k, a
+    clear(line.gradient, net.size)
+    while end >= SIGNALS_AT_ONCE:
+        for k in range(SIGNALS_AT_ONCE):
+            j = end - 1 - k
+            signal = recurrent_signal(line.w, signal, tape[2 * j + 2] - targets[j], tape[2 * j + 1])
+            feedback, signals[k] = mad(signal, tape[2 * j], feedback), signal
+        for a in range(net.width - 1, -1, -1):
+            total = line.gradient[1 + a]
+            for k in range(SIGNALS_AT_ONCE):
+                total = mad(signals[k], inputs[(end - 1 - k) * net.width + a], total)
+            line.gradient[1 + a] = total
+        end -= SIGNALS_AT_ONCE
+    line.gradient[0] = feedback
+    return recurrent_backward(net, line.w, inputs, targets, end, signal, tape, 1, line.gradient)
+
+
 cdef void timeline_backward(const Network* net, const Timeline* line, double* w, double* gradient) noexcept nogil:
     cdef Py_ssize_t group, lane, lanes, row, i
     cdef Pack guesses, ends
@@ -107,11 +133,7 @@ cdef void timeline_backward(const Network* net, const Timeline* line, double* w,
         guesses = <Pack>signal
         for lane in range(lanes - 1):
             (<double*>&guesses)[lane] = (<double*>&ends)[lane + 1]
-        clear(line.gradient, net.size)
-        ends = recurrent_backward(
-            net, line.w, line.inputs + row * net.width, line.targets + row, net.segment, guesses, tape, 1,
-            line.gradient,
-        )
+        ends = pack_backward(net, line, line.inputs + row * net.width, line.targets + row, guesses, tape)
         for lane in range(lanes - 1, -1, -1):
             if (<double*>&guesses)[lane] == signal:
                 signal = (<double*>&ends)[lane]

@@ -1,10 +1,5 @@
 # 2F and ∇F of one feed-forward run as tiled matrix products, in the layout of unit_lanes.pxi.
 
-cdef enum:
-    # Samples whose hidden outputs are kept at once.
-    TILE = 32
-
-
 cdef inline Py_ssize_t unit_gradient_workspace(const Network* net) noexcept nogil:
     """How many doubles `unit_squares` needs in `work`."""
     return padded_units(net) * (3 * (net.width + 1) + 2 * TILE)
@@ -12,7 +7,7 @@ cdef inline Py_ssize_t unit_gradient_workspace(const Network* net) noexcept nogi
 
 cdef inline void add_tile(
     const Network* net, units* spread, double bias, Py_ssize_t first, Py_ssize_t samples,
-    units* gradient, double* bias_gradient, double* squares, units* hidden,
+    units* gradient, double* bias_gradient, double* squares, units* hidden, bint add,
 ) noexcept nogil:
     """Add the terms of at most TILE samples to the sums."""
     cdef Py_ssize_t count = unit_blocks(net, spread), j
@@ -25,7 +20,7 @@ cdef inline void add_tile(
     hidden_tile(net, spread + count, count, first, samples, hidden, hidden_derivatives)
     clear(&outputs[0], TILE)
     for j in range(samples):
-        outputs[j] = output_sum(net, <double*>spread, bias, <double*>(hidden + j * count))
+        outputs[j] = spread_output_sum(net, spread, bias, hidden + j * count)
     for j in range(blocks(samples, VECTOR_LANES)):
         (<Vector*>outputs)[j] = activate(&net.output, (<Vector*>outputs)[j], <Vector*>derivatives + j)
     for j in range(samples):
@@ -34,7 +29,8 @@ cdef inline void add_tile(
         signals[j] = residual * derivatives[j]
         bias_gradient[0] += signals[j]
     backward_tile(
-        net, spread, count, first, samples, hidden, hidden_derivatives, &signals[0], gradient, gradient + count
+        net, spread, count, first, samples, hidden, hidden_derivatives, &signals[0], gradient, gradient + count,
+        add,
     )
 
 
@@ -47,13 +43,12 @@ cdef double unit_squares(const Network* network, double* w, double* gradient, un
     cdef double total = 0, bias_total = 0, squares, bias_gradient
     spread_units(&net, w, work)
     while start < net.samples:
-        clear(partial, length)
         squares = bias_gradient = 0
         first, end = start, min(start + net.segment, net.samples)
         while first < end and not stopped(&net):
             add_tile(
                 &net, work, output_bias(&net, w), first, min(<Py_ssize_t>TILE, end - first), partial,
-                &bias_gradient, &squares, work + 3 * length,
+                &bias_gradient, &squares, work + 3 * length, first > start,
             )
             first += TILE
         total += squares

@@ -4,7 +4,7 @@
 # The weights lie in blocks of `units`: the output weights; then, block after block, one number for each input.
 
 cdef inline bint fills_packs(const Network* net) noexcept nogil:
-    return net.hidden > PACK_LANES // 2
+    return net.hidden > PACK_LANES // 2 and net.hidden >= CHAINS
 
 
 cdef inline Py_ssize_t unit_blocks(const Network* net, units* like) noexcept nogil:
@@ -14,6 +14,16 @@ cdef inline Py_ssize_t unit_blocks(const Network* net, units* like) noexcept nog
 cdef inline Py_ssize_t padded_units(const Network* net) noexcept nogil:
     """Enough doubles for one number a hidden unit, in whole blocks of either type."""
     return blocks(net.hidden, PACK_LANES) * PACK_LANES
+
+
+cdef inline double spread_output_sum(const Network* net, units* spread, double bias, units* hidden) noexcept nogil:
+    """`output_sum`, with its chains in lanes where they are long enough to repay leaving them."""
+    cdef Vector chain[CHAINS]
+    if units is Vector:
+        return output_sum(net, <double*>spread, bias, <double*>hidden)
+    else:
+        fill_chains(net, <Vector*>spread, <Vector*>hidden, &chain[0], <int>CHAINS // VECTOR_LANES)
+        return with_last_units(net, <double*>spread, bias + joined(<double*>&chain[0]), <double*>hidden)
 
 
 cdef inline void spread_units(const Network* net, double* w, units* spread) noexcept nogil:

@@ -26,12 +26,6 @@ cdef inline Py_ssize_t sample_at(const Network* net, Py_ssize_t position) noexce
     return position
 
 
-cdef inline floating output_move(const Network* net, floating total, Py_ssize_t j, floating step) noexcept nogil:
-    """`step` times sample j's signal g_j′, from the output's sum. g′ is ready last, so it is the last factor."""
-    cdef floating derivative
-    return (activate(&net.output, total, &derivative) - net.targets[j]) * step * derivative
-
-
 cdef inline floating updated_bias(
     const Network* net, floating bias, floating move, floating decay
 ) noexcept nogil:
@@ -112,7 +106,8 @@ cdef inline void online_epochs(
             w = weights + member * net.size
             moves[member] = output_sum(net, w, output_bias(net, w), units + member * q)
         for member in range(count):
-            moves[member] = output_move(net, moves[member], sample_at(net, position), -etas[member])
+            output_residual(net, moves[member], sample_at(net, position), &move)
+            moves[member] = move * -etas[member]
         for member in range(count):
             w, move, decay = weights + member * net.size, moves[member], decays[member]
             if net.bias:

@@ -82,6 +82,18 @@ def test_train_replay_and_evaluation_agree(shape, online):
     np.testing.assert_array_equal([run.problem.error(w) for w in run.weights], run.error)
 
 
+@pytest.mark.parametrize("model", [pv.RecurrentNeuron(), pv.FeedForward(2, pv.Tanh())])
+def test_the_layouts_agree_on_the_sign_of_a_zero(model, packed):
+    problem = pv.Problem(model, pv.Dataset([[0.0, 1.0], [0.0, -1.0]], [0.9, 0.8]), pv.L2(0))
+    finals = []
+    for choice in (True, False):
+        packed(choice)
+        finals.append(
+            pv.train_many(problem, pv.Batch(0.1), 2, np.full((2, problem.size), -0.0)).final.tobytes()
+        )
+    assert finals[0] == finals[1]
+
+
 @pytest.mark.parametrize("feedback", [0.5, 3.0, -8.0])
 @pytest.mark.parametrize("samples", [700, 5000, 140_001])
 def test_time_in_lanes_agrees_with_one_sample_after_another(feedback, samples, monkeypatch):
