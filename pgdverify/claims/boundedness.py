@@ -79,7 +79,7 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
         return Outcome(
             Verdict.NOT_APPLICABLE, "No bound on the weights is known to follow from this penalty."
         )
-    if bound is None or (run.data_error < 0).any():
+    if bound is None or (not isinstance(problem, Problem) and (run.data_error < 0).any()):
         return Outcome(Verdict.NOT_APPLICABLE, "The bound needs a data error that is never negative.")
     name = "‖w‖" if problem.penalised.all() else "The norm of the penalised weights"
     norms = evidence.trace.penalised_norm

@@ -17,6 +17,12 @@ LONGEST_SEGMENT = 4096
 FEWEST_SEGMENTS_FOR_LANES = 4
 
 
+def aligned(room: Floats, lanes: int) -> Floats:
+    """All but `lanes` of `room`, from a multiple of `lanes` on: a vector across two cache lines costs double."""
+    start = -(room.ctypes.data // room.itemsize) % lanes
+    return room[start : start + len(room) - lanes]
+
+
 @dataclass(frozen=True, eq=False)
 class Network:
     inputs: Floats
@@ -66,10 +72,7 @@ class Network:
         groups = -(-whole // lanes)
         width = self.inputs.shape[1]
         rows = groups * self.segment * (width + 1)
-        room = np.zeros((rows + 1) * lanes)
-        # A vector that straddles two cache lines takes two loads.
-        start = -(room.ctypes.data // room.itemsize) % lanes
-        timeline = room[start : start + rows * lanes].reshape(rows, lanes)
+        timeline = aligned(np.zeros((rows + 1) * lanes), lanes).reshape(rows, lanes)
         parts = np.split(timeline, [groups * self.segment * width])
         for part, values in zip(parts, (self.inputs, self.targets), strict=True):
             segments = values[: whole * self.segment].reshape(whole, -1)

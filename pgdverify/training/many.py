@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +11,16 @@ from pgdverify.arguments import Floats, finite_array, require_memory, whole_numb
 from pgdverify.data.names import counted
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History, Job
+from pgdverify.kernels.network import aligned
 from pgdverify.kernels.workers import available_threads
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method
 from pgdverify.training.run import Run
 from pgdverify.training.stepping import advance
 from pgdverify.training.train import beta_of, require_method
+
+# Doubles in a cache line.
+LINE = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,14 +36,20 @@ class Runs:
     error: Floats
     gradient_norm: Floats
     weight_norm: Floats
-    data_error: Floats
+
+    @cached_property
+    def data_error(self) -> Floats:
+        """E without the penalty. It takes its memory, and a second training, only when asked for."""
+        settings = (self.error.shape[1] - 1, self.starts, self.eta, self.lam, available_threads())
+        _, (_, errors) = _record(self.problem, self.method, *settings, ("error", "data_error"))
+        return np.asarray(errors)
 
     def __len__(self) -> int:
         return len(self.starts)
 
     def __getitem__(self, index: int) -> Run:
         i = range(len(self))[index]
-        history = History(self.error[i], self.gradient_norm[i], self.weight_norm[i], self.data_error[i])
+        history = (self.error[i], self.gradient_norm[i], self.weight_norm[i], None)
         method = replace(self.method, eta=self.eta[i])
         return Run(self.problem.with_lam(self.lam[i]), method, self.starts[i], self.final[i], *history)
 
@@ -79,18 +90,37 @@ def train_many(
         raise InputError(f"eta[{eta.argmin()}] is {eta.min():g}; use numbers above 0")
     if lam.min() < 0:
         raise InputError(f"lam[{lam.argmin()}] is {lam.min():g}; use 0 or positive numbers")
+    kept = ("error", "gradient_norm", "weight_norm")
+    final, history = _record(problem, method, steps, starts, eta, lam, threads, kept)
+    return Runs(problem, method, starts, eta, lam, final, *history)
+
+
+def _record(
+    problem: Problem,
+    method: Method,
+    steps: int,
+    starts: Floats,
+    eta: Floats,
+    lam: Floats,
+    threads: int,
+    fields: tuple[str, ...],
+) -> tuple[Floats, Floats]:
+    """The final weights, and these fields of the History, which begin with the error."""
+    runs, entries = len(starts), steps + 1
+    # The kernels write a cache line at a time, which is quickest if no row straddles the lines.
+    length = entries + -entries % LINE if entries > LINE**2 else entries
+    numbers = len(fields) * runs * length
     require_memory(
         f"the history of {runs} starts and steps={steps}",
-        len(History._fields) * runs * (steps + 1),
+        numbers,
         "lower steps, give fewer starts, or use sweep, which keeps no history",
     )
-
-    final = starts.copy()
-    history = np.empty((len(History._fields), runs, steps + 1))
-    job = Job(final, eta, lam, tuple(history), steps + 1, steps, beta=beta_of(method))
+    final, rows = starts.copy(), aligned(np.empty(numbers + LINE), LINE).reshape(len(fields), runs, length)
+    history = tuple(map(dict(zip(fields, rows, strict=True)).get, History._fields))
+    job = Job(final, eta, lam, history, entries, steps, beta=beta_of(method))
     advance(problem.network, method, job, threads)
-    history.flags.writeable = final.flags.writeable = False
-    return Runs(problem, method, starts, eta, lam, final, *History(*history))
+    rows.flags.writeable = final.flags.writeable = False
+    return final, rows[:, :, :entries]
 
 
 def _per_run(name: str, values: ArrayLike, runs: int) -> Floats:

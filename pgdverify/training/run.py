@@ -30,7 +30,7 @@ class Run(Displayed):
     error: Floats
     gradient_norm: Floats
     weight_norm: Floats
-    data_error: Floats
+    recorded_data_error: Floats | None
     path: Floats | None = None
     """The weights at every entry, where the kernels cannot produce them again."""
     observed: bool = False
@@ -49,6 +49,17 @@ class Run(Displayed):
     @property
     def steps(self) -> int:
         return len(self.error) - 1
+
+    @cached_property
+    def data_error(self) -> Floats:
+        """E without the penalty. Unless recorded, it is measured now."""
+        if self.recorded_data_error is not None:
+            return self.recorded_data_error
+        errors = np.empty(self.steps + 1)
+        for first, block in self.blocks():
+            errors[first : first + len(block)] = self.problem.measure(block).data_error
+        errors.flags.writeable = False
+        return errors
 
     @cached_property
     def weights(self) -> Floats:

@@ -166,7 +166,9 @@ def _restore(header: _Record, arrays: _Record, given: ErrorFunction | None) -> R
     assert saved.path is not None
     history = measure_path(saved.problem, saved.path)
     _require_same_error(saved.error, history.error, given)
-    return replace(saved, start=saved.path[0], final=saved.path[-1], **history._asdict())
+    measured = history._asdict()
+    measured["recorded_data_error"] = measured.pop("data_error")
+    return replace(saved, start=saved.path[0], final=saved.path[-1], **measured)
 
 
 def _saved_run(header: _Record, arrays: _Record, problem: ErrorFunction) -> Run:

@@ -113,7 +113,7 @@ FAULTS = [
     ("step-squares-sum", neuron, history("gradient_norm", lambda values: 2 * values, slice(None))),
     ("steps-vanish", neuron, step_size_times(600)),
     ("step-length", neuron, step_size_times(1 + 1e-9)),
-    ("penalty-within-error", neuron, history("data_error", lambda value: value + 1e-12)),
+    ("penalty-within-error", neuron, history("recorded_data_error", lambda value: value + 1e-12)),
     ("penalty-within-error", neuron, step_size_times(30)),
     (
         "update-squares-sum",
