@@ -99,6 +99,9 @@ def shown_precision(path: Floats, written: bool = False) -> Precision:
         singles, halves = values.astype(np.float32), values.astype(np.float16)
     start = _sampled(path[:1])[-1:]
     if not (singles == values).all():
+        # Spelling is slow, and the smallest values nearly always settle it.
+        if _shows_doubles(_decimals(values[:TELLING_VALUES]), values[0]):
+            return DOUBLE
         return _decimal_precision(_decimals(values), _decimals(start), values, singles)
     binary = FORMATS["float16"] if (halves == values).all() else SINGLE
     if not (singles.view(np.uint32) & 0xFFFF).any():
@@ -130,15 +133,24 @@ def _most_digits(decimals: list[Decimal]) -> int:
     return max(len(number.as_tuple().digits) for number in decimals)
 
 
+def _last_place(decimals: list[Decimal]) -> int:
+    return min(int(number.as_tuple().exponent) for number in decimals)
+
+
+def _shows_doubles(decimals: list[Decimal], smallest: float) -> bool:
+    """A double has 17 digits, but with fixed decimals only the large numbers may have been given them all."""
+    return bool(
+        _most_digits(decimals) > 16 and 10.0 ** _last_place(decimals) <= 4 * DOUBLE_ROUNDOFF * smallest
+    )
+
+
 def _decimal_precision(
     decimals: list[Decimal], start: list[Decimal], values: Floats, singles: NDArray[np.float32]
 ) -> Precision:
     """`decimals` spell `values`. Writers drop trailing zeros, so the longest show what was kept."""
-    digits = _most_digits(decimals)
-    last_place = min(int(number.as_tuple().exponent) for number in decimals)
-    # A double has 17 digits, but with fixed decimals only the large numbers may have been given them all.
-    if digits > 16 and 10.0**last_place <= 4 * DOUBLE_ROUNDOFF * values[0]:
+    if _shows_doubles(decimals, values[0]):
         return DOUBLE
+    digits, last_place = _most_digits(decimals), _last_place(decimals)
     # Under a fixed count of digits, a start above all later values has lost more decimals than they have.
     largest = max([decimals[-1], *(number for number in start if _most_digits([number]) <= digits)])
     fixed = digits > 16 or largest.adjusted() - last_place < digits
