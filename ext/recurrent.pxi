@@ -6,15 +6,21 @@
 #
 # The tape holds ζ and g′ for each sample, `stride` numbers apart, with the ζ before the first sample in front.
 
-cdef inline real recurrent_output(const Network* net, real* w, datum* x, real before, real* derivative) noexcept nogil:
-    """ζ at the sample `x`, from the ζ before it."""
+cdef inline real input_sum(const Network* net, real* w, datum* x) noexcept nogil:
     cdef real total
     cdef Py_ssize_t a
     if datum is double or real is Pack:
         total = w[1] * x[0]
         for a in range(1, net.width):
             total = mad(w[1 + a], x[a], total)
-        return activate(&net.activation, mad(w[0], before, total), derivative)
+        return total
+
+
+cdef inline real recurrent_output(
+    const Network* net, real* w, real total, real before, real* derivative
+) noexcept nogil:
+    """ζ from a sample's `input_sum` and the ζ before it."""
+    return activate(&net.activation, mad(w[0], before, total), derivative)
 
 
 cdef inline real recurrent_signal(real* w, real after, real residual, real derivative) noexcept nogil:
@@ -34,7 +40,7 @@ cdef inline real recurrent_forward(
         if tape != NULL:
             tape[0] = output
         for j in range(count):
-            output = recurrent_output(net, w, inputs + j * net.width, output, &derivative)
+            output = recurrent_output(net, w, input_sum(net, w, inputs + j * net.width), output, &derivative)
             residual = output - targets[j]
             squares = mad(residual, residual, squares)
             if tape != NULL:

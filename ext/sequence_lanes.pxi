@@ -1,18 +1,31 @@
 # 2F and ∇F of the recurrent neuron for runs in lanes. Each sum keeps the order of `recurrent_squares`, so the bits
 # are the same. The including module includes tiles.pxi.
 
+cdef enum:
+    # Past this width, one sample's sum is too long a chain, and several samples' are taken at once.
+    WIDEST_CHAIN = 12
+
+
 cdef inline void fill_tapes(const Network* net, Py_ssize_t count, units* weights, units* tapes) noexcept nogil:
     """The sets of weights take each sample in turn, so that one's work hides another's latency."""
     cdef Py_ssize_t length = workspace(net, True), member, j
+    cdef bint summed = net.width > WIDEST_CHAIN
     cdef units* tape
-    cdef units derivative
+    cdef units* w
+    cdef units output = <units>0.0, total, derivative
+    for member in range(count):
+        w, tape = weights + member * net.size, tapes + member * length
+        tape[0] = output
+        if summed:
+            multiply(tape + 1, 2, net.inputs, net.width, 1, w + 1, 1, net.width, net.samples, False)
     for j in range(net.samples):
         for member in range(count):
-            tape = tapes + member * length + 2 * j
-            tape[2] = recurrent_output(
-                net, weights + member * net.size, <double*>net.inputs + j * net.width, tape[0], &derivative
-            )
-            tape[1] = derivative
+            w, tape = weights + member * net.size, tapes + member * length + 2 * j
+            total = tape[1] if summed else input_sum(net, w, <double*>net.inputs + j * net.width)
+            if count > 1:
+                output = tape[0]
+            output = recurrent_output(net, w, total, output, &derivative)
+            tape[1], tape[2] = derivative, output
 
 
 cdef inline units taped_squares(const Network* net, units* tape) noexcept nogil:
@@ -52,15 +65,13 @@ cdef inline void taped_gradient(const Network* net, units* w, units* tape, units
 cdef void sequence_squares(
     const Network* network, Py_ssize_t count, units* weights, units* squares, units* gradients, units* work
 ) noexcept nogil:
-    """`recurrent_squares` for `count` sets of weights, whose arrays lie one after another. `work` starts as zeros."""
+    """`recurrent_squares` for `count` sets of weights, whose arrays lie one after another."""
     cdef Network net = network[0]
     cdef Py_ssize_t member
     cdef units* tape
-    cdef units state
     if count == 1:
-        # With no other work to do meanwhile, ζ should not wait for memory.
-        state = <units>0.0
-        recurrent_forward(&net, weights, <double*>net.inputs, <double*>net.targets, net.samples, &state, work, 1)
+        # With no other work to do meanwhile, ζ should stay in a register.
+        fill_tapes(&net, 1, weights, work)
     else:
         fill_tapes(&net, count, weights, work)
     for member in range(count):

@@ -16,6 +16,7 @@ SHAPES = [
     *[(0, inputs, 4) for inputs in range(1, 12)],
     *[(0, 2, samples) for samples in (1, 64, 65, 200, 256, 384, 1000, 2113)],
     (0, 17, 2500),
+    *[(0, 13 + samples, samples) for samples in (1, 7, 15, 70)],
     *[(hidden, 1 + hidden % 5, 8) for hidden in (1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 24, 32, 33, 70)],
     *[(3, inputs, 5) for inputs in range(1, 12)],
     *[(5, 3, samples) for samples in (1, 2, 31, 33, 65, 200)],
