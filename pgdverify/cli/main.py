@@ -31,6 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors=spelled.ERRORS)
+    if sys.stdout is None:
+        return _complain(
+            "error: standard output is closed; send it to a file or to the null device", BAD_INPUT
+        )
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         return _run(words)

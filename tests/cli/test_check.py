@@ -8,7 +8,7 @@ import pytest
 from sklearn import datasets
 
 import pgdverify as pv
-from pgdverify.cli.main import COMMANDS
+from pgdverify.cli.main import COMMANDS, main
 from pgdverify.reports.spelled import ERRORS
 
 TABLE = "a,b,y\n0,0,0\n0,1,1\n1,1,1\n1,0,1\n"
@@ -229,3 +229,10 @@ def test_a_batch_check_imports_nothing_heavy():
 pv.check(pv.train(pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(0.01)), pv.Batch(1), 9))
 print([name for name in ("scipy", "sympy", "matplotlib", "flint", "rich", "torch", "jax") if name in sys.modules])"""
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "[]\n"
+
+
+def test_a_closed_standard_output_is_not_taken_for_a_violation(capsys, monkeypatch):
+    with monkeypatch.context() as patched:
+        patched.setattr("sys.stdout", None)
+        assert main(["check"]) == 2
+    assert "standard output is closed" in capsys.readouterr().err
