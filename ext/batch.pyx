@@ -52,7 +52,7 @@ def train_each(network, task, stop):
         work = scratch.take(workspace(&net, True), sizeof(Vector))
     with nogil:
         if layout == TAPED:
-            # A vector is as quick as a scalar, and its sigmoid has no branch for a long sequence to mislead.
+            # A vector is as quick as a scalar, and its sigmoid has no branch to mispredict over many samples.
             train_all(&net, &job, <Vector*>w, layout, work)
         else:
             train_all(&net, &job, <double*>w, layout, work)

@@ -63,7 +63,7 @@ cdef void store_runs(
 ) noexcept nogil:
     if job.steps:
         scatter(w, 1, job.weights + run * net.size, net.size, job.runs - run, net.size)
-    if job.gradients != NULL and gradient != NULL:
+    if job.gradients != NULL:
         scatter(gradient, 1, job.gradients + run * net.size, net.size, job.runs - run, net.size)
 
 

@@ -10,11 +10,10 @@ from pgdverify.claims.inequality import (
     NO_STEPS,
     Comparison,
     compare_errors,
-    least_visible,
     told_apart,
     undecided_steps,
 )
-from pgdverify.constants.allowance import UNDERFLOW
+from pgdverify.constants.allowance import UNDERFLOW, least_visible
 from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem

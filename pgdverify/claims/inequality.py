@@ -7,10 +7,9 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome
 from pgdverify.claims.evidence import Evidence
-from pgdverify.constants.allowance import VISIBLE, Steps, beyond_one_rounding
+from pgdverify.constants.allowance import Steps, beyond_one_rounding, least_visible
 from pgdverify.findings import Verdict
 from pgdverify.training.precision import SINGLE
-from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 NO_STEPS = Outcome(Verdict.INCONCLUSIVE, "The run has no finite step to check; take at least one.")
 
@@ -37,10 +36,6 @@ class Comparison:
         step = int(self.failures[0]) if self.failures.size else None
         shown = int(np.nanargmin(margins)) if step is None else step
         return Outcome(verdict, explanation, step, self.lhs[shown], self.rhs[shown], np.nanmin(margins))
-
-
-def least_visible(start_error: Floats) -> Floats:
-    return VISIBLE * abs(start_error) + DOUBLE_ROUNDOFF
 
 
 def compare(lhs: Floats, rhs: Floats, allowance: Floats | float = 0.0) -> Comparison:

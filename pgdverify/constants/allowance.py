@@ -15,7 +15,7 @@ from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 
 Steps = NDArray[np.intp]
 
-# An update rounds each weight twice: once for the penalty and once for the gradient.
+# A loop may round each weight twice in an update: once for the penalty and once for the gradient.
 ROUNDINGS_IN_AN_UPDATE = 2
 # Underflow makes errors absolute, and they may pass through a square root.
 UNDERFLOW = 1e-150
@@ -28,6 +28,10 @@ PROBES = 4
 def beyond_one_rounding(excess: Floats, error: Floats) -> NDArray[np.bool_]:
     """Each E is rounded at least once, so an excess within that needs no finer allowance."""
     return excess > 2 * DOUBLE_ROUNDOFF * np.abs(error)
+
+
+def least_visible(start_error: Floats) -> Floats:
+    return VISIBLE * abs(start_error) + DOUBLE_ROUNDOFF
 
 
 def weight_rounding(run: Run, steps: Steps) -> Floats:
@@ -74,7 +78,7 @@ class Allowance:
         error = self._run.error
         with np.errstate(over="ignore", invalid="ignore"):
             rise = np.diff(error)
-        steps = np.flatnonzero(beyond_one_rounding(rise, error[:-1]) & (rise <= VISIBLE * abs(error[0])))
+        steps = np.flatnonzero(beyond_one_rounding(rise, error[:-1]) & (rise <= least_visible(error[0])))
         return np.concatenate([steps, steps + 1])
 
     def blocks(self, entries: Steps) -> Iterator[tuple[int, Floats]]:

@@ -8,7 +8,7 @@ from flint import arb, ctx
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.kernels.analysis import online_constants
+from pgdverify.constants.trace import epoch_constants
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, OutOfTime
 from pgdverify.proofs.certificate import record_of
@@ -102,7 +102,7 @@ def _online_constant(enclosed: Enclosed, method: Online, run: Run, budget: Budge
     bound = reached = -math.inf
     network: Network | None = None
     for first, path in _pieces(enclosed, run, budget):
-        starts, epochs = np.ascontiguousarray(path[:-1]), np.arange(first, first + len(path) - 1)
+        starts, epochs = path[:-1], np.arange(first, first + len(path) - 1)
         # Wide enough for the exact schedule and for training's rounded one.
         etas = 1 / (1 / Intervals.of(method.eta) + Intervals.of(epochs) * method.beta)
         etas = etas * Intervals.around(1.0, 4 * ULP)
@@ -125,7 +125,7 @@ def _online_constant(enclosed: Enclosed, method: Online, run: Run, budget: Budge
                 )
                 reached = max(reached, lower)
         # Rounding can send a computed epoch far from the exact one, and the run is judged by this bound.
-        computed = online_constants(enclosed.network, starts, method.step_sizes(epochs), enclosed.lam)[0]
+        computed = epoch_constants(enclosed.problem, method, first, path)[0]
         bound = max(bound, constants.upper.max(), np.fmax.reduce(computed, initial=-math.inf))
     return float(bound)
 

@@ -8,7 +8,6 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import least_visible
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import (
     Estimate,
@@ -20,7 +19,7 @@ from pgdverify.claims.lemmas.judging import (
     needs_neuron,
     ratio,
 )
-from pgdverify.constants.allowance import UNDERFLOW, VISIBLE, Steps
+from pgdverify.constants.allowance import UNDERFLOW, VISIBLE, Steps, least_visible
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 
