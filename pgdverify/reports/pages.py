@@ -175,7 +175,7 @@ def _run_plots(report: Report) -> list[Plot]:
     captions = {
         run_plots.error: (
             "Error",
-            "E is the data error plus the penalty. A cross marks each rise beyond rounding.",
+            "E is the data error plus the penalty. A cross marks each rise that monotone counts.",
         ),
         run_plots.weights: ("Weights", "While E does not rise, the penalty holds the weights under a bound."),
         run_plots.gradient: (

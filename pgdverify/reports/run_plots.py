@@ -36,7 +36,7 @@ UNMET = {"marker": "o", "color": ORANGE, "markersize": 4.5, "markerfacecolor": "
 
 
 def error(subject: Run | Report, ax: Axes | None = None, *, title: str | None = None) -> Axes:
-    """E, the data error and the penalty. A cross marks the end of each step at which E rises beyond rounding."""
+    """E, the data error and the penalty. A cross marks the end of each step whose rise `monotone` counts."""
     evidence = _evidence(subject)
     run, axes = evidence.run, _history_axes(evidence, ax, title, "error")
     total, data = run.error[: evidence.entries + 1], run.data_error[: evidence.entries + 1]
