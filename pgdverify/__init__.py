@@ -1,9 +1,80 @@
 """Verify gradient descent with a weight penalty: data → problem → run → findings → report.
 
-The public names are listed in __init__.pyi, and each is imported on first use.
+Each public name is imported on first use.
 """
 
-import lazy_loader
+lazy from pgdverify import datasets, plots, testing
+lazy from pgdverify.claims.check import check
+lazy from pgdverify.claims.report import Report
+lazy from pgdverify.data.dataset import Dataset
+lazy from pgdverify.data.scaling import rescale
+lazy from pgdverify.data.table import read_table
+lazy from pgdverify.data.weights import read_numbers
+lazy from pgdverify.errors import InputError
+lazy from pgdverify.findings import Finding, Verdict
+lazy from pgdverify.objectives.objective import Objective
+lazy from pgdverify.papers.reproduction import reproduce
+lazy from pgdverify.problems.activations import Identity, Logistic, Tanh
+lazy from pgdverify.problems.models import FeedForward, RecurrentNeuron
+lazy from pgdverify.problems.penalties import L2
+lazy from pgdverify.problems.problem import Problem
+lazy from pgdverify.proofs.certificate import Certificate
+lazy from pgdverify.proofs.proving import prove
+lazy from pgdverify.proofs.rechecking import verify
+lazy from pgdverify.reports.html import write_html
+lazy from pgdverify.sweeps.falsifying import Falsification, falsify
+lazy from pgdverify.sweeps.result import Sweep
+lazy from pgdverify.sweeps.sweeping import sweep
+lazy from pgdverify.symbolic.derivatives import check_derivative
+lazy from pgdverify.training.many import Runs, train_many
+lazy from pgdverify.training.methods import Batch, Online
+lazy from pgdverify.training.observe import observe
+lazy from pgdverify.training.recorder import Recorder
+lazy from pgdverify.training.run import Run
+lazy from pgdverify.training.storage import load
+lazy from pgdverify.training.train import train
+lazy from pgdverify.verifier.verification import Verification
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+__all__ = [
+    "L2",
+    "Batch",
+    "Certificate",
+    "Dataset",
+    "Falsification",
+    "FeedForward",
+    "Finding",
+    "Identity",
+    "InputError",
+    "Logistic",
+    "Objective",
+    "Online",
+    "Problem",
+    "Recorder",
+    "RecurrentNeuron",
+    "Report",
+    "Run",
+    "Runs",
+    "Sweep",
+    "Tanh",
+    "Verdict",
+    "Verification",
+    "check",
+    "check_derivative",
+    "datasets",
+    "falsify",
+    "load",
+    "observe",
+    "plots",
+    "prove",
+    "read_numbers",
+    "read_table",
+    "reproduce",
+    "rescale",
+    "sweep",
+    "testing",
+    "train",
+    "train_many",
+    "verify",
+    "write_html",
+]
 __version__ = "0.1.0"

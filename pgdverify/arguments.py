@@ -4,14 +4,13 @@ import math
 import numbers
 import os
 from decimal import Decimal
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pgdverify.errors import InputError
 
-Floats: TypeAlias = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 
 
 def real_array(name: str, value: ArrayLike) -> Floats:

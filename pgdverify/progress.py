@@ -3,10 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import TypeAlias
 
-Advance: TypeAlias = Callable[[float], None]
-Listener: TypeAlias = Callable[[str, float | None], AbstractContextManager[Advance]]
+type Advance = Callable[[float], None]
+type Listener = Callable[[str, float | None], AbstractContextManager[Advance]]
 
 _listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
 

@@ -105,7 +105,7 @@ def judge_descent(evidence: Evidence) -> Outcome:
     # The same inequality without cancellation, which still bites where E no longer changes.
     excessive = np.flatnonzero(constant.per_step > bound + abs(bound) * CONSTANT_ACCURACY)
     if excessive.size:
-        step, needed = excessive[0], constant.per_step[excessive[0]]
+        step, needed = int(excessive[0]), constant.per_step[excessive[0]]
         explanation = f"Step {step} needs {symbol} = {needed:.6g}, above the a priori bound {bound:.6g}."
         return Outcome(Verdict.VIOLATED, explanation, step, needed, bound, bound - constant.observed)
 

@@ -27,7 +27,7 @@ class Report(Displayed):
     replay: str = ""
     """The command that gives this report again, if a command gave it."""
 
-    def with_advice(self) -> "Report":
+    def with_advice(self) -> Report:
         """This report with `advice` filled in. Its searches train some thirty runs."""
         return self if self.advice or self.evidence is None else replace(self, advice=advise(self.evidence))
 

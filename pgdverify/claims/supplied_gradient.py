@@ -55,7 +55,7 @@ def judge_gradient_correct(evidence: Evidence) -> Outcome:
         return Outcome(
             Verdict.INCONCLUSIVE,
             f"No fault is certain, but noise or roughness hides {counted(untested.size, 'coordinate')}, "
-            f"such as {objective.label(untested[0])}. Higher precision or rescaled weights would decide.",
+            f"such as {objective.label(int(untested[0]))}. Higher precision or rescaled weights would decide.",
         )
     explanation = f"The value changes as the gradient says at {counted(len(points), 'point')}"
     if not silent.all():

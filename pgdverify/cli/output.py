@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pgdverify.claims.report import Report
 from pgdverify.data.cells import WORKBOOKS
@@ -22,7 +22,7 @@ TEXT_TABLES = (".csv", ".tsv", ".txt")
 INPUT_ENDINGS = (*TEXT_TABLES, *WORKBOOKS, ".npy", ".npz", ".json")
 
 # A path, or None where none was asked for, and what writes to it.
-File: TypeAlias = tuple[str | None, Callable[[str], object]]
+type File = tuple[str | None, Callable[[str], object]]
 
 
 def add_json(options: argparse._ActionsContainer) -> None:

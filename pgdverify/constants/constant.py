@@ -29,7 +29,7 @@ class Constant:
     """Whether `bound` was enclosed along the run's own steps."""
 
     @classmethod
-    def of(cls, name: str, values: Floats, steps: int, bound: float) -> "Constant":
+    def of(cls, name: str, values: Floats, steps: int, bound: float) -> Constant:
         """From the values at the first of `steps` steps."""
         per_step = np.full(steps, np.nan)
         per_step[: len(values)] = values

@@ -67,7 +67,8 @@ class Spectrum:
         """H⁻¹·gradient for a positive definite H; NaN if it is not found. The search may stop past `longest`."""
         if self.dense:
             values, vectors = self._eigen
-            return vectors @ (vectors.T @ gradient / values)
+            step: Floats = vectors @ (vectors.T @ gradient / values)
+            return step
         from scipy.sparse.linalg import cg
 
         def watch(iterate: Floats) -> None:
@@ -92,7 +93,7 @@ class Spectrum:
         values, vectors = np.linalg.eigh(hessian)
         return values, vectors
 
-    def _operator(self, shift: float, sign: float) -> "LinearOperator[np.float64]":
+    def _operator(self, shift: float, sign: float) -> LinearOperator[np.float64]:
         from scipy.sparse.linalg import LinearOperator
 
         def apply(vector: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """Arithmetic on upper bounds of non-negative numbers. docs/bounds.md, "Rounding", has the argument."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -25,7 +24,7 @@ class Upper:
         self.value = value
 
     @staticmethod
-    def of(computed: ArrayLike, roundings: int = 0) -> "Upper":
+    def of(computed: ArrayLike, roundings: int = 0) -> Upper:
         """Bound the number that gave `computed` after this many roundings. NaN, an unknown, becomes ∞."""
         values = np.array(computed, dtype=np.float64, ndmin=1)
         values[np.isnan(values)] = math.inf
@@ -34,39 +33,39 @@ class Upper:
             return _inflated(values, roundings)
 
     @np.errstate(over="ignore")
-    def __add__(self, other: "Operand") -> "Upper":
+    def __add__(self, other: Operand) -> Upper:
         return _inflated(self.value + _value(other))
 
     @np.errstate(over="ignore")
-    def __mul__(self, other: "Operand") -> "Upper":
+    def __mul__(self, other: Operand) -> Upper:
         product = self.value * _value(other)
         return _inflated(np.maximum(product, FLOOR, out=product))
 
-    def __getitem__(self, samples: slice) -> "Upper":
+    def __getitem__(self, samples: slice) -> Upper:
         return Upper(self.value[..., samples])
 
-    def squared(self) -> "Upper":
+    def squared(self) -> Upper:
         return self * self
 
-    def sqrt(self) -> "Upper":
+    def sqrt(self) -> Upper:
         return _inflated(np.sqrt(self.value))
 
-    def minimum(self, other: "Upper") -> "Upper":
+    def minimum(self, other: Upper) -> Upper:
         return Upper(np.minimum(self.value, other.value))
 
     @np.errstate(over="ignore")
-    def total(self) -> "Upper":
+    def total(self) -> Upper:
         # Unlike sum, cumsum fixes the order of the additions whatever the other axes hold.
         return _inflated(np.cumsum(self.value, axis=-1)[..., -1:].copy(), self.value.shape[-1])
 
-    def delayed(self) -> "Upper":
+    def delayed(self) -> Upper:
         """Entry j − 1 in place j, and a bound on zero first."""
         values = np.full_like(self.value, FLOOR)
         values[..., 1:] = self.value[..., :-1]
         return Upper(values)
 
 
-Operand: TypeAlias = Upper | float
+type Operand = Upper | float
 
 
 def recurrence(ratio: Upper, term: Upper) -> Upper:

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +22,8 @@ TOP_ROWS = 200  # column names are looked for this far down
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TEXT = np.dtypes.StringDType()
 
-Texts: TypeAlias = NDArray[Any]  # of dtype TEXT
-Integers: TypeAlias = NDArray[np.int64]
+type Texts = NDArray[Any]  # of dtype TEXT
+type Integers = NDArray[np.int64]
 
 _SEPARATORS = ",;\t| "
 _NO_SEPARATOR = "\x1f"

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from pgdverify.data.scaling import rescale
 from pgdverify.data.series import lagged, time_jumps
 from pgdverify.errors import InputError
 
-Selection: TypeAlias = str | int | Iterable[str | int]
+type Selection = str | int | Iterable[str | int]
 
 
 def read_table(

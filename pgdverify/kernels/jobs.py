@@ -47,7 +47,7 @@ class Job:
     path: Floats | None = None
     """Receives the weights at each entry of a lone batch run."""
 
-    def rows(self, runs: slice) -> "Job":
+    def rows(self, runs: slice) -> Job:
         history = tuple(None if values is None else values[runs] for values in self.history)
         return replace(
             self, weights=self.weights[runs], eta=self.eta[runs], lam=self.lam[runs], history=history

@@ -2,13 +2,12 @@
 
 import os
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from pgdverify.arguments import Floats
 
-Call: TypeAlias = Callable[[Floats], object]
+type Call = Callable[[Floats], object]
 """Takes the stop flag, an array of one double that the kernels watch."""
 
 # In units of Network.operations, which take about a nanosecond each at worst.

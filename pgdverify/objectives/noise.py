@@ -8,7 +8,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,7 @@ from pgdverify.objectives.function import Function, scales
 from pgdverify.training.precision import SINGLE
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
-Probe: TypeAlias = Callable[[Floats], Floats]
+type Probe = Callable[[Floats], Floats]
 
 # Uneven places keep the samples from falling into step with the grid of floating-point numbers.
 PLACES = np.sin(np.arange(1.0, 13.0) ** 2)

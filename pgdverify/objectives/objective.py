@@ -252,7 +252,8 @@ class Objective(ErrorFunction):
             # An excess over the a priori bound that is within the error shows nothing.
             within = constants - errors <= self.curvature_bound
             constants[within] = np.minimum(constants[within], self.curvature_bound)
-        return np.where(known, constants, math.nan)
+        constants[~known] = math.nan
+        return np.asarray(constants)
 
     def hessian_products(self, weights: Floats, directions: Floats) -> Floats:
         with np.errstate(all="ignore"):

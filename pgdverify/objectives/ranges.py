@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import sympy
 
 from pgdverify.symbolic.notation import Expr
 
-Range: TypeAlias = tuple[Any, Any]
+type Range = tuple[Any, Any]
 """Lower and upper ends. Long doubles, where they are wider, keep powers of the largest weights finite."""
 
 Wide = np.longdouble

@@ -65,7 +65,7 @@ def _spread(cell: Cell) -> float:
 
 def _difference(column: str, cell: Cell) -> str:
     printed, computed = cell.text(cell.printed), cell.text(cell.matching)
-    one_digit = len(printed) == len(computed) and sum(map(str.__ne__, printed, computed)) == 1
+    one_digit = len(printed) == len(computed) and sum(map(str.__ne__, printed, computed, strict=False)) == 1
     cause = "one digit differs, as in a misprint" if one_digit else "the cause is not known"
     return f"{column} is {computed} from every start tried, against {printed}: {cause}."
 

@@ -1,7 +1,6 @@
 """The two papers' networks. The bias is one more input, fixed at +1, and comes last."""
 
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -72,7 +71,7 @@ class FeedForward:
         return f"{inputs}-{self.hidden}-1 network"
 
 
-Model: TypeAlias = RecurrentNeuron | FeedForward
+type Model = RecurrentNeuron | FeedForward
 
 
 def _require_activation(name: str, value: object) -> None:

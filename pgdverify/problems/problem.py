@@ -59,7 +59,7 @@ class Problem(ErrorFunction):
     def penalised(self) -> NDArray[np.bool_]:
         return ~self.model.bias_mask(self._inputs) | self.penalty.biases
 
-    def with_lam(self, lam: float) -> "Problem":
+    def with_lam(self, lam: float) -> Problem:
         """The same problem at another λ. The two share their data."""
         problem = copy.copy(self)
         problem.penalty = replace(self.penalty, lam=lam)

@@ -27,7 +27,7 @@ class Nodes:
     degree: int
 
     @staticmethod
-    def of(span: Span, count: int) -> "Nodes":
+    def of(span: Span, count: int) -> Nodes:
         nodes = span.nodes(count)
         etas = [span.step_size(u) for u in nodes]
         columns = from_balls(np.array([nodes, etas, [span.pace(eta) for eta in etas]]))

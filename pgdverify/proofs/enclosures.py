@@ -40,7 +40,7 @@ def constant_enclosure(run: Run, time_limit: float = 60.0) -> float | None:
             bound = _batch_constant(run.problem, run.method, run, budget)
         else:
             bound = _online_constant(Enclosed(run.problem), run.method, run, budget)
-    except (OutOfTime, FloatingPointError):
+    except OutOfTime, FloatingPointError:
         return None
     # The margin keeps the bound above the observed value, which has rounding errors of its own.
     return round_up(bound + 1e-6 * abs(bound), digits=4) if math.isfinite(bound) else None

@@ -5,14 +5,14 @@ An end that overflows becomes infinite, never NaN, so a test such as `x.upper < 
 
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify.arguments import Floats
 
-Operand: TypeAlias = "Intervals | ArrayLike"
+type Operand = Intervals | ArrayLike
 
 ULP = 2.0**-52
 # Covers every underflow, and its square is still a normal number.
@@ -31,14 +31,14 @@ class Intervals:
     __array_ufunc__ = None  # Makes `array * intervals` use the reflected operator.
 
     @staticmethod
-    def of(value: Operand) -> "Intervals":
+    def of(value: Operand) -> Intervals:
         if isinstance(value, Intervals):
             return value
         exact = np.asarray(value, dtype=np.float64)
         return Intervals(exact, exact)
 
     @staticmethod
-    def around(centre: ArrayLike, radius: ArrayLike) -> "Intervals":
+    def around(centre: ArrayLike, radius: ArrayLike) -> Intervals:
         half = np.asarray(radius, dtype=np.float64)
         return Intervals(-half, half) + centre
 
@@ -49,13 +49,13 @@ class Intervals:
     def __len__(self) -> int:
         return len(self.lower)
 
-    def __getitem__(self, index: Any) -> "Intervals":
+    def __getitem__(self, index: Any) -> Intervals:
         return Intervals(self.lower[index], self.upper[index])
 
-    def reshape(self, shape: tuple[int, ...]) -> "Intervals":
+    def reshape(self, shape: tuple[int, ...]) -> Intervals:
         return Intervals(self.lower.reshape(shape), self.upper.reshape(shape))
 
-    def transposed(self) -> "Intervals":
+    def transposed(self) -> Intervals:
         return Intervals(self.lower.mT, self.upper.mT)
 
     @_quiet
@@ -74,26 +74,26 @@ class Intervals:
     def magnitude(self) -> Floats:
         return np.maximum(np.abs(self.lower), np.abs(self.upper))
 
-    def hull(self, other: Operand) -> "Intervals":
+    def hull(self, other: Operand) -> Intervals:
         other = Intervals.of(other)
         return Intervals(np.minimum(self.lower, other.lower), np.maximum(self.upper, other.upper))
 
-    def __neg__(self) -> "Intervals":
+    def __neg__(self) -> Intervals:
         return Intervals(-self.upper, -self.lower)
 
     @_quiet
-    def __add__(self, other: Operand) -> "Intervals":
+    def __add__(self, other: Operand) -> Intervals:
         other = Intervals.of(other)
         return _outward(self.lower + other.lower, self.upper + other.upper)
 
-    def __sub__(self, other: Operand) -> "Intervals":
+    def __sub__(self, other: Operand) -> Intervals:
         return self + -Intervals.of(other)
 
-    def __rsub__(self, other: Operand) -> "Intervals":
+    def __rsub__(self, other: Operand) -> Intervals:
         return -self + other
 
     @_quiet
-    def __mul__(self, other: Operand) -> "Intervals":
+    def __mul__(self, other: Operand) -> Intervals:
         other = Intervals.of(other)
         ends = [a * b for a in (self.lower, self.upper) for b in (other.lower, other.upper)]
         return _outward(np.minimum.reduce(ends), np.maximum.reduce(ends))
@@ -102,45 +102,45 @@ class Intervals:
     __rmul__ = __mul__
 
     @_quiet
-    def __truediv__(self, other: Operand) -> "Intervals":
+    def __truediv__(self, other: Operand) -> Intervals:
         other = Intervals.of(other)
         one = np.where((other.lower > 0) | (other.upper < 0), 1.0, np.nan)
         return self * _outward(one / other.upper, one / other.lower)
 
-    def __rtruediv__(self, other: Operand) -> "Intervals":
+    def __rtruediv__(self, other: Operand) -> Intervals:
         return Intervals.of(other) / self
 
     @_quiet
-    def square(self) -> "Intervals":
+    def square(self) -> Intervals:
         nearest, furthest = np.clip(0.0, self.lower, self.upper), self.magnitude()
         result = _outward(nearest * nearest, furthest * furthest)
         return Intervals(np.maximum(result.lower, 0.0), result.upper)
 
     @_quiet
-    def powers(self, count: int) -> "Intervals":
+    def powers(self, count: int) -> Intervals:
         """x¹ … x^count along a new last axis, for x ≥ 0."""
         ends = (np.repeat(end[..., None], count, -1).cumprod(-1) for end in (self.lower, self.upper))
         return _outward(*ends) * Intervals.around(1.0, count * ULP) + Intervals.around(0.0, TINY)
 
-    def sqrt(self) -> "Intervals":
+    def sqrt(self) -> Intervals:
         """The roots of the part that is not negative. IEEE 754 rounds square roots correctly."""
         result = _outward(np.sqrt(np.maximum(self.lower, 0.0)), np.sqrt(np.maximum(self.upper, 0.0)))
         return Intervals(np.maximum(result.lower, 0.0), result.upper)
 
     @_quiet
-    def sum(self, axis: int = -1) -> "Intervals":
+    def sum(self, axis: int = -1) -> Intervals:
         slack = _summation_error(self.shape[axis])
         return _outward(
             self.lower.sum(axis) - slack * np.abs(self.lower).sum(axis),
             self.upper.sum(axis) + slack * np.abs(self.upper).sum(axis),
         )
 
-    def norm(self) -> "Intervals":
+    def norm(self) -> Intervals:
         """The Euclidean norm along the last axis."""
         return self.square().sum().sqrt()
 
     @_quiet
-    def __matmul__(self, other: Operand) -> "Intervals":
+    def __matmul__(self, other: Operand) -> Intervals:
         """By midpoints and radii, with a rounding bound that holds for any order of summation."""
         other = Intervals.of(other)
         left, right, right_radius = self.midpoint(), other.midpoint(), other.radius()
@@ -152,7 +152,7 @@ class Intervals:
         # A partial sum may overflow although the whole is small, even of the other sign.
         return Intervals.around(np.where(np.isinf(product), np.nan, product), spread * (1 + 4 * slack) + TINY)
 
-    def __rmatmul__(self, other: Operand) -> "Intervals":
+    def __rmatmul__(self, other: Operand) -> Intervals:
         return Intervals.of(other) @ self
 
 

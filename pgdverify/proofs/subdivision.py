@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 from flint import ctx
@@ -31,7 +30,7 @@ FEWEST_BOXES = 16
 # One sample of one box takes about as long as this many of `workers`' operations.
 OPERATIONS = 100
 
-Test: TypeAlias = Callable[[Intervals, Intervals], tuple[int, int]]
+type Test = Callable[[Intervals, Intervals], tuple[int, int]]
 """A function of ext/boxes.pyx, given all but its last two arguments."""
 
 

@@ -141,7 +141,7 @@ class Tracker:
         rounding = Intervals.of(np.abs(matrices).max()) * self._enclosed.size * weights_error(PROBES) + TINY
         return matrices, (stride.grid.gains * (rounding + spreads.max()) + stride.hessian_error).upper
 
-    def _as_ball(self, stride: Stride, defect: Floats, limit: float) -> float | None:
+    def _as_ball(self, stride: Stride, defect: float, limit: float) -> float | None:
         """One Lipschitz constant for the whole stride. ‖I − ηM‖ is convex, so a chord's ends bound it."""
         grid, size = stride.grid, self._enclosed.size
         steps = len(grid.probes_at_entries) - 1

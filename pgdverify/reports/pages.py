@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import NamedTuple, TypeAlias, cast
+from typing import NamedTuple, cast
 
 from matplotlib.axes import Axes
 
@@ -26,7 +26,7 @@ from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
-Result: TypeAlias = Report | Run | Sweep | Certificate | Reproduction
+type Result = Report | Run | Sweep | Certificate | Reproduction
 
 MOST_CELLS_LISTED = 400
 MOST_BETAS_APART = 6

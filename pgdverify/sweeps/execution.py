@@ -7,7 +7,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager
 from functools import partial
 from itertools import islice
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
@@ -17,7 +17,7 @@ from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import Rows
 from pgdverify.sweeps.trials import Trials
 
-Receive: TypeAlias = Callable[[int, Rows], None]
+type Receive = Callable[[int, Rows], None]
 
 # Enough to keep a large cluster busy, without queueing a million tasks.
 MOST_SUBMITTED = 2048

@@ -174,7 +174,7 @@ class Sweep(Displayed):
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         tidy.write_csv(self.plan, self.rows, path)
 
-    def to_frame(self) -> "pandas.DataFrame":
+    def to_frame(self) -> pandas.DataFrame:
         return tidy.frame(self.plan, self.rows)
 
     def __repr__(self) -> str:

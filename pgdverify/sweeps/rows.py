@@ -1,7 +1,5 @@
 """What is kept about each run of a sweep: one row of a structured array."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,9 +9,9 @@ from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.errors import InputError
 from pgdverify.findings import Verdict
 
-Rows: TypeAlias = NDArray[np.void]
-Flags: TypeAlias = NDArray[np.bool_]
-Integers: TypeAlias = NDArray[np.int64]
+type Rows = NDArray[np.void]
+type Flags = NDArray[np.bool_]
+type Integers = NDArray[np.int64]
 
 CLAIMS = (STEP_SIZE, FINITE, MONOTONE, DESCENT, WEIGHT_BOUND)
 CLAIM_NAMES = tuple(claim.name for claim in CLAIMS)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from pgdverify.sweeps.rows import Integers
 from pgdverify.sweeps.search import Space
 from pgdverify.training.methods import Online
 
-Fails: TypeAlias = Callable[[Case], bool]
+type Fails = Callable[[Case], bool]
 """Whether a case is still a counterexample."""
 
 MOST_DIGITS = 6

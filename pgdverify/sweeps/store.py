@@ -53,7 +53,7 @@ class Store:
             with zipfile.ZipFile(self._path(chunk)) as archive:
                 # Reading a member whole tests its checksum.
                 rows: Rows = np.load(io.BytesIO(archive.read("rows.npy")), allow_pickle=False)
-        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+        except OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile:
             return None
         span = self.plan.rows_of(chunk)
         fits = rows.dtype == row_type(self.plan.problem.size) and rows.shape == (span.stop - span.start,)
@@ -74,7 +74,7 @@ class Store:
             if version == FORMAT:
                 stored, release = dict(manifest["sweep"]), str(manifest["release"])
                 chunk_runs = whole_number("chunk_runs", manifest["chunk_runs"], least=1)
-        except (ValueError, KeyError, TypeError, RecursionError):
+        except ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{self.folder / MANIFEST} is damaged; give a new folder") from None
         if version != FORMAT:
             raise InputError(

@@ -38,7 +38,7 @@ def columns(plan: Plan, rows: Rows, span: slice) -> dict[str, NDArray[Any]]:
     return table
 
 
-def frame(plan: Plan, rows: Rows) -> "pandas.DataFrame":
+def frame(plan: Plan, rows: Rows) -> pandas.DataFrame:
     try:
         import pandas
     except ModuleNotFoundError:

@@ -7,15 +7,15 @@ derivative, which makes it independent of the printed formulas and of the kernel
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any
 
 from pgdverify.problems.activations import Activation, Identity, Logistic, Tanh
 from pgdverify.problems.models import Model, RecurrentNeuron
 
-Number: TypeAlias = Any
+type Number = Any
 """A sympy expression or an mpmath number; neither library is typed."""
-Vector: TypeAlias = Sequence[Number]
-Function: TypeAlias = Callable[[Number], Number]
+type Vector = Sequence[Number]
+type Function = Callable[[Number], Number]
 
 
 def activation_function(activation: Activation, library: Any, slope: Number) -> Function:
@@ -64,7 +64,7 @@ class Definition:
         return self.data_error(weights) + self.penalty(weights)
 
     def data_error(self, weights: Vector) -> Number:
-        return sum(map(square_error, self.targets, self.outputs(weights)))
+        return sum(map(square_error, self.targets, self.outputs(weights), strict=False))
 
     def sample_error(self, weights: Vector, sample: int) -> Number:
         """One sample's square error and a J-th of the penalty, so that the samples' errors add up to E."""

@@ -2,14 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import sympy
 
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 from pgdverify.symbolic.definition import Definition, Function, Vector, dot, square_error
 
-Expr: TypeAlias = Any
+type Expr = Any
 """A sympy expression, or a Python integer."""
 
 LAM, ETA = sympy.symbols("λ η")

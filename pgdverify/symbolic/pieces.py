@@ -4,14 +4,13 @@ A region is a tuple of expressions that are all above 0 there. The joints betwee
 """
 
 from collections.abc import Callable, Iterator
-from typing import TypeAlias
 
 import sympy
 from sympy.core.relational import Relational
 
 from pgdverify.symbolic.notation import Expr
 
-Region: TypeAlias = tuple[Expr, ...]
+type Region = tuple[Expr, ...]
 
 _BY_SIGN: dict[Expr, Callable[[Expr, int], Expr]] = {
     sympy.Abs: lambda x, sign: sign * x,

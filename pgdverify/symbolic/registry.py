@@ -1,11 +1,11 @@
 """The symbolic claims, as data. Importing this does not import sympy."""
 
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from pgdverify.findings import Finding, Verdict
 
-Paper: TypeAlias = Literal["online", "recurrent"]
+type Paper = Literal["online", "recurrent"]
 AUTHORS: dict[Paper, str] = {"online": "Shao, Wu and Liu", "recurrent": "Ding and Wang"}
 
 

@@ -78,12 +78,12 @@ class _Reader:
         self.names = {"pi": sympy.pi, "π": sympy.pi, "e": sympy.E} | {spelling(s.name): s for s in symbols}
         self.functions = {spelling(function): sympy.Function(function, real=True) for function in functions}
 
-    def read(self, translate: Callable[["_Reader", ast.expr], Expr]) -> Expr:
+    def read(self, translate: Callable[[_Reader, ast.expr], Expr]) -> Expr:
         try:
             return _bounded(translate(self, ast.parse(self.text, mode="eval").body))
         except SyntaxError as error:
             problem = f"{error.msg.split('. ')[0]}; write products with *, as in 2*x"
-        except (RecursionError, MemoryError):
+        except RecursionError, MemoryError:
             problem = "it is too long or too deeply nested; split it up"
         except (ValueError, TypeError, ArithmeticError) as error:
             problem = str(error)

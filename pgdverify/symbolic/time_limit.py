@@ -28,7 +28,7 @@ Answer = TypeVar("Answer")
 _idle: dict[int, list[subprocess.Popen[bytes]]] = {}
 
 
-def last_answer(seconds: float, work: Callable[[], Iterator[Answer]]) -> Answer | None:
+def last_answer[Answer](seconds: float, work: Callable[[], Iterator[Answer]]) -> Answer | None:
     """The last thing that `work` yields within `seconds`, not counting the worker's start; None if nothing.
 
     An `InputError` in the work is raised here. Any other failure before the first answer is a
@@ -48,7 +48,7 @@ def last_answer(seconds: float, work: Callable[[], Iterator[Answer]]) -> Answer 
         worker.stdin.flush()
         while (message := pickle.load(worker.stdout))[0] == "answer":
             answer = message[1]
-    except (EOFError, pickle.UnpicklingError, BrokenPipeError):
+    except EOFError, pickle.UnpicklingError, BrokenPipeError:
         _stop(worker)
         if answer is None and time.monotonic() - began < seconds:
             raise ChildProcessError(f"the worker process ended with status {worker.returncode}") from None

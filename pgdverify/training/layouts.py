@@ -4,7 +4,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,8 +17,8 @@ from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method, Online
 from pgdverify.training.train import train
 
-Shapes: TypeAlias = Mapping[str, tuple[int, ...]]
-Indices: TypeAlias = NDArray[np.intp]
+type Shapes = Mapping[str, tuple[int, ...]]
+type Indices = NDArray[np.intp]
 
 STEPS_TRIED = 6
 # How much better the steps must fit a reading: to cast doubt on the customary one, to beat another as

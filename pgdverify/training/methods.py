@@ -1,7 +1,6 @@
 """The two training methods."""
 
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,4 +49,4 @@ class Online:
         return {"method": "online", "eta": self.eta, "beta": self.beta}
 
 
-Method: TypeAlias = Batch | Online
+type Method = Batch | Online

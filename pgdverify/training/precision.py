@@ -20,7 +20,7 @@ class Precision(NamedTuple):
     roundoff: float
     resolution: float = 0.0
 
-    def coarser(self, other: "Precision") -> "Precision":
+    def coarser(self, other: Precision) -> Precision:
         return Precision(max(self.roundoff, other.roundoff), max(self.resolution, other.resolution))
 
 

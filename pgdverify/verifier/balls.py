@@ -1,12 +1,12 @@
 """Vectors and matrices of Arb balls, held in NumPy object arrays."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat
 from numpy.typing import ArrayLike, NDArray
 
-Balls: TypeAlias = NDArray[Any]
+type Balls = NDArray[Any]
 
 
 def balls(values: ArrayLike, radius: float = 0.0) -> Balls:

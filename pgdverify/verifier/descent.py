@@ -100,7 +100,9 @@ class DescentFromBox(Statement):
             drift = norm_above(moved - landing)
             ball = swept = _around(centre, radius)
             if short := eta * slope < SHORT * radius:
-                swept = np.array(list(map(arb.union, ball, _around(landing, radius * GROWTH + drift))))
+                swept = np.array(
+                    list(map(arb.union, ball, _around(landing, radius * GROWTH + drift), strict=False))
+                )
             piece = Piece(network, swept)
             upper, lower = piece.hessian_above(1), piece.hessian_above(-1)
             greatest, ceiling = norm_above(upper), norm_above(lower)

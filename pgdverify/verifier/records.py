@@ -2,14 +2,14 @@
 
 import dataclasses
 import math
-from typing import Any, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.errors import InputError
 
-Doubles: TypeAlias = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 Record = TypeVar("Record")
 
 
@@ -23,7 +23,7 @@ def encode(value: Any) -> Any:
     return value.hex() if isinstance(value, float) else value
 
 
-def decode(kind: type[Record], value: object, place: str) -> Record:
+def decode[Record](kind: type[Record], value: object, place: str) -> Record:
     """The dataclass `kind` from a JSON object that has exactly its fields.
 
     A field is a float, int, bool, str, `Doubles`, `tuple[X, ...]`, `X | None` or another dataclass.
@@ -56,7 +56,7 @@ def _field(hint: Any, value: object, place: str) -> Any:
 def _double(value: Any, place: str) -> float:
     try:
         number = float.fromhex(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         number = math.nan
     # fromhex also reads "0.1", as 1/16, and rounds long input; only the canonical form has one meaning.
     if not math.isfinite(number) or number.hex() != value:

@@ -27,7 +27,7 @@ class Statement(ABC):
         """The theorem in words, from the fields alone. A file's stored text must equal it."""
 
     @abstractmethod
-    def check(self, network: "Network", deadline: float) -> str | None:
+    def check(self, network: Network, deadline: float) -> str | None:
         """Raise `Rejected`, or return the part that was not re-checked: None if there is none.
 
         `deadline` is a `time.monotonic` value, for the parts that can be too slow in Arb.

@@ -64,7 +64,7 @@ class PathComparison:
         self._allowance = evidence.allowance
         self._last_gradients = (b"", np.empty(0))
 
-    def until(self, steps: int) -> "PathComparison":
+    def until(self, steps: int) -> PathComparison:
         """The comparison of the first `steps` steps alone."""
         opening = copy.copy(self)
         opening.steps = steps

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,7 @@ from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
 
-Mask: TypeAlias = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
 # Which rows of Rule.distortion a fitted number enters: a factor on ∇F, a factor on ∇E, a constant.
 KINDS = ((1.0, 0.0, 0.0), (1.0, 1.0, 0.0), (0.0, 0.0, 1.0))

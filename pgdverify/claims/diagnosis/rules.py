@@ -60,7 +60,7 @@ class Rule:
     """The weights of which the rule says nothing."""
 
     @classmethod
-    def declared(cls, problem: ErrorFunction, method: Method) -> "Rule":
+    def declared(cls, problem: ErrorFunction, method: Method) -> Rule:
         """A penalty other than λ‖w‖² counts as part of F."""
         beta = method.beta if isinstance(method, Online) else 0.0
         return cls(isinstance(method, Online), method.eta, beta, problem.lam or 0.0)

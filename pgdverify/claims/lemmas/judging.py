@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,9 +18,9 @@ from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 
-Judge: TypeAlias = Callable[[Evidence], Outcome]
-Rounding: TypeAlias = Callable[[Steps], Floats]
-Obstacle: TypeAlias = Callable[[Run], str | None]
+type Judge = Callable[[Evidence], Outcome]
+type Rounding = Callable[[Steps], Floats]
+type Obstacle = Callable[[Run], str | None]
 """Why a lemma has no meaning on a run, if it has none."""
 
 # A ratio whose denominator is smaller than this has lost its digits to underflow.
@@ -101,7 +101,7 @@ def concluded(evidence: Evidence, comparison: Comparison, sides: str, explanatio
         lhs, rhs = told_apart(comparison.lhs[step], comparison.rhs[step])
         return comparison.outcome(Verdict.VIOLATED, sides.format(lhs=lhs, rhs=rhs, step=step))
     if (unknown := np.flatnonzero(~np.isfinite(comparison.lhs - comparison.rhs))).size:
-        return overflowed(unknown[0])
+        return overflowed(int(unknown[0]))
     return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, explanation)
 
 
@@ -185,7 +185,7 @@ def judge_estimate(evidence: Evidence, estimate: Estimate) -> Outcome:
         return Outcome(Verdict.UNMET, " ".join([estimate.unmet, *checked]))
     infinite = [np.flatnonzero(np.isinf(part.values)) for part in parts]
     if (unknown := np.unique(np.concatenate([np.flatnonzero(np.isnan(estimate.measured)), *infinite]))).size:
-        return overflowed(unknown[0])
+        return overflowed(int(unknown[0]))
     if not parts:
         return Outcome(Verdict.INCONCLUSIVE, "No step moved the weights, so the run shows no constant.")
     if not bounded:

@@ -18,7 +18,7 @@ from pgdverify.training.methods import Online
 Part = TypeVar("Part")
 
 
-def once(compute: Callable[[Evidence], Part]) -> Callable[[Evidence], Part]:
+def once[Part](compute: Callable[[Evidence], Part]) -> Callable[[Evidence], Part]:
     """The result lives as long as the evidence, and so must not refer to it."""
     results: WeakKeyDictionary[Evidence, Part] = WeakKeyDictionary()
 

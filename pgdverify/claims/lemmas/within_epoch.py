@@ -72,7 +72,7 @@ def judge_hidden_weights(evidence: Evidence) -> Outcome:
             f"M₀ = {radius:.4g} that takes C4 = {value}, above the paper's {limit}.",
         )
     if (unknown := np.flatnonzero(np.isnan(terms.unit_norm))).size:
-        return overflowed(unknown[0])
+        return overflowed(int(unknown[0]))
     rate = 2 * problem.lam / samples
     growth = np.expm1(samples * np.log1p(rate))
     ceiling = radius * (1 + growth) + push * (growth / rate if rate else samples)
