@@ -6,7 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
 # Small modules that any layer may use.
-SHARED = {"arguments", "datasets", "display", "errors", "files", "findings", "progress"}
+SHARED = {"arguments", "datasets", "display", "errors", "files", "findings", "progress", "wording"}
 
 
 def layers():

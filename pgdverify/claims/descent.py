@@ -14,11 +14,11 @@ from pgdverify.claims.inequality import (
     undecided_steps,
 )
 from pgdverify.constants.allowance import UNDERFLOW, least_visible
-from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
+from pgdverify.wording import counted
 
 # C_m and γ_n are accurate to this share of their size.
 CONSTANT_ACCURACY = 1e-8

@@ -9,13 +9,13 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import told_apart
-from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.objectives.function import Function, scales
 from pgdverify.objectives.noise import generic_direction
 from pgdverify.objectives.objective import Objective
 from pgdverify.objectives.taylor import Fault, taylor_test
 from pgdverify.training.run import Run
+from pgdverify.wording import counted
 
 # A coordinate counts as tested once an error of this share of it would have shown.
 TESTED = 0.05

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.data.cells import TOP_ROWS, Cells, Integers, Texts
-from pgdverify.data.names import counted, folded, shortened
+from pgdverify.data.names import folded, shortened
 from pgdverify.data.spelling import MISSING, NUMBER_LIKE
 from pgdverify.errors import InputError
+from pgdverify.wording import counted
 
 _SUMMARY = re.compile(r"(?i:(grand )?totals?|sum|summe|gesamt|mean|average|median):?")
 

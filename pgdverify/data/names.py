@@ -24,10 +24,6 @@ def listed(items: Sequence[object], most: int = 8) -> str:
     return ", ".join(shortened(str(item)) for item in shown)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def find_column(names: Sequence[str], wanted: str | int, option: str) -> int:
     """The index of a name, or else of a position counted from 1, or from −1 at the end."""
     if isinstance(wanted, bool) or not isinstance(wanted, str | numbers.Integral):

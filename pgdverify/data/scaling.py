@@ -6,8 +6,8 @@ import numpy as np
 
 from pgdverify.arguments import Floats, real_array
 from pgdverify.data.dataset import Dataset
-from pgdverify.data.names import counted
 from pgdverify.errors import InputError
+from pgdverify.wording import counted
 
 
 def rescale(dataset: Dataset, output_range: tuple[float, float] = (0.0, 1.0)) -> Dataset:

@@ -10,10 +10,11 @@ from pgdverify.data import spelling
 from pgdverify.data.cells import read_cells, refuse_options
 from pgdverify.data.columns import Column, Kind, Table, array_table, place, reading, text_table
 from pgdverify.data.dataset import LARGEST_VALUE, Dataset
-from pgdverify.data.names import counted, find_column, folded, listed
+from pgdverify.data.names import find_column, folded, listed
 from pgdverify.data.scaling import rescale
 from pgdverify.data.series import lagged, time_jumps
 from pgdverify.errors import InputError
+from pgdverify.wording import counted
 
 type Selection = str | int | Iterable[str | int]
 

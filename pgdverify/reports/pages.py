@@ -9,7 +9,6 @@ from matplotlib.axes import Axes
 from pgdverify.claims.catalogue import CONCLUSIONS, HYPOTHESES, PREMISES
 from pgdverify.claims.check import check, title_of
 from pgdverify.claims.report import Report
-from pgdverify.data.names import counted
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.papers.results import Reproduction
@@ -25,6 +24,7 @@ from pgdverify.sweeps.rows import CLAIMS, failure
 from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
+from pgdverify.wording import counted
 
 type Result = Report | Run | Sweep | Certificate | Reproduction
 

@@ -19,13 +19,13 @@ from pgdverify.constants import rates
 from pgdverify.constants.allowance import Steps
 from pgdverify.constants.constant import Constant
 from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
-from pgdverify.data.names import counted
 from pgdverify.errors import InputError
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, mathematical
 from pgdverify.reports.thinning import envelope, marked
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
+from pgdverify.wording import counted
 
 # Most of what happens in a longer run happens early, so its steps go on a logarithmic axis.
 MOST_LINEAR_STEPS = 100

@@ -10,9 +10,10 @@ from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, WEI
 from pgdverify.claims.inequality import told_apart
 from pgdverify.claims.report import Report
 from pgdverify.constants.constant import Constant
-from pgdverify.data.names import counted, listed
+from pgdverify.data.names import listed
 from pgdverify.findings import Finding, Verdict
 from pgdverify.proofs.searches import SEARCHES
+from pgdverify.wording import counted
 
 MARKS = {
     Verdict.PROVED: "■",

@@ -11,7 +11,6 @@ from pgdverify.arguments import finite_array, flag, non_negative, positive, whol
 from pgdverify.claims.check import judge
 from pgdverify.claims.claim import Claim
 from pgdverify.claims.evidence import Evidence
-from pgdverify.data.names import counted
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem
@@ -24,6 +23,7 @@ from pgdverify.sweeps.search import Space, Span, generations
 from pgdverify.training.methods import Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import beta_of, require_scale
+from pgdverify.wording import counted
 
 STEPS = 200
 RUNS = 100_000

@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify.arguments import Floats, finite_array, require_memory, whole_number
-from pgdverify.data.names import counted
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History, Job
 from pgdverify.kernels.network import aligned
@@ -18,6 +17,7 @@ from pgdverify.training.methods import Method
 from pgdverify.training.run import Run
 from pgdverify.training.stepping import advance
 from pgdverify.training.train import beta_of, require_method
+from pgdverify.wording import counted
 
 # Doubles in a cache line.
 LINE = 8

@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from pgdverify.arguments import Floats, require_memory
-from pgdverify.data.names import counted
 from pgdverify.display import Displayed
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method
 from pgdverify.training.stepping import block_steps, replay
+from pgdverify.wording import counted
 
 DOUBLE_ROUNDOFF = 2.0**-53
 

@@ -12,7 +12,7 @@ from pgdverify.claims.diagnosis.fitting import Cause, Fitter
 from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault, skipped_steps
 from pgdverify.claims.diagnosis.wording import number
 from pgdverify.constants.trace import norms
-from pgdverify.data.names import counted
+from pgdverify.wording import counted
 
 # A simpler cause is preferred unless it leaves this many times the best one's miss, and more than the share
 # of the allowance that one rounding of each weight takes.

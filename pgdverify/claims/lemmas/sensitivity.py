@@ -12,10 +12,10 @@ from pgdverify.claims.lemmas.judging import lemma, needs_neuron
 from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.constants.trace import norms
 from pgdverify.data.dataset import Dataset
-from pgdverify.data.names import counted
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.symbolic.definition import Number, recurrent_input
+from pgdverify.wording import counted
 
 # The sums take J³ operations in high precision. p^j depends on the samples up to j alone.
 MOST_SAMPLES = 16

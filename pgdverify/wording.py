@@ -1,0 +1,26 @@
+"""Numbers as messages give them."""
+
+import math
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def rounded_up(value: float, digits: int = 3) -> str:
+    """For an upper bound: like the format `g`, but it never reads back as less than `value`."""
+    return _rounded(value, digits, ROUND_CEILING)
+
+
+def rounded_down(value: float, digits: int = 3) -> str:
+    """For a lower bound or a safe limit: like the format `g`, but it never reads back as more than `value`."""
+    return _rounded(value, digits, ROUND_FLOOR)
+
+
+def _rounded(value: float, digits: int, direction: str) -> str:
+    if not math.isfinite(value):
+        return f"{value:g}"
+    # From the shortest spelling, so that 0.1 stays 0.1.
+    short = Context(digits, direction).plus(Decimal(repr(float(value))))
+    return f"{float(short):.{digits}g}" if math.isfinite(float(short)) else f"{short:g}"
