@@ -2,8 +2,8 @@
 #
 # A flag is a Pack of 1s and 0s. `where_positive` takes NaN as false, which every test here relies on.
 
-# pgdverify.kernels.survey.Survey names and describes these, in the same order.
-cdef enum Field:
+# pgdverify.kernels.survey.Survey describes these.
+cpdef enum Field:
     ENTRIES
     FINAL_ERROR
     FINAL_GRADIENT_NORM
@@ -27,6 +27,7 @@ cdef enum Field:
     CONSTANT
     LEAST_ALLOWED
     UNMET_STEP
+    LARGEST_CLIMB
     FIELDS
 
 cdef struct Entry:
@@ -67,6 +68,7 @@ cdef struct Survey:
     void* rich_work       # for Secant or Rounded numbers
     Pack* checkpoints
     Pack* least_allowed   # from each checkpoint to the next
+    Pack least_error      # before the entry in hand
     Pack rounding         # in E at `rounded_entry`
     Py_ssize_t rounded_entry
     Candidate candidate

@@ -45,6 +45,8 @@ cdef inline void watch_error(
     cdef Pack covered = mad(found[<int>NEEDED], last.moves, least)
     cdef Pack exceeds = above(remainder, covered, here.alive)
     raise_to(found + <int>LARGEST_RISE, last.alive, rise)
+    survey.least_error = at_most(survey.least_error, last.error)
+    raise_to(found + <int>LARGEST_CLIMB, here.alive, here.error - survey.least_error)
     if not anywhere(rises + exceeds):
         return
     cdef Pack faint = above(noise, remainder, exceeds)

@@ -56,6 +56,7 @@ include "survey_errors.pxi"
 include "survey_constants.pxi"
 
 LANES = PACK_LANES
+FIELD_NAMES = [field.name.lower() for field in Field][:<int>FIELDS]
 
 cdef enum:
     SETTINGS = 4  # η, λ, β and the ceiling
@@ -74,10 +75,10 @@ def draw(seeds, values):
 def survey_runs(network, weights, settings, Py_ssize_t steps, bint online, results, stop):
     """Advance each row of `weights` in place under that row of `settings`, and fill that row of `results`."""
     cdef Network net = unpack(network, stop)
-    cdef Py_ssize_t runs = len(weights), size = net.size, pack, run
+    cdef Py_ssize_t runs = len(weights), size = net.size, fields = min(results.shape[1], <int>FIELDS), pack, run
     cdef double* rows = doubles(weights, runs * size)
     cdef double* given = doubles(settings, runs * SETTINGS)
-    cdef double* out = doubles(results, runs * <int>FIELDS)
+    cdef double* out = doubles(results, runs * fields)
     cdef Scratch scratch = Scratch()
     cdef Pack* vectors = <Pack*>scratch.take(5 * size, sizeof(Pack))
     cdef Pack chosen[SETTINGS]
@@ -106,7 +107,7 @@ def survey_runs(network, weights, settings, Py_ssize_t steps, bint online, resul
                     break
                 survey.screening = False
             unload(ends[steps % 2].weights, rows, size, run, runs)
-            unload(survey.found, out, <int>FIELDS, run, runs)
+            unload(survey.found, out, fields, run, runs)
             if stopped(&net):
                 break
 
@@ -141,8 +142,9 @@ cdef void begin(const Network* net, Survey* survey, Entry* start) noexcept nogil
     cdef Py_ssize_t stretch
     clear(found, <int>FIELDS)
     found[<int>ESCAPE_ENTRY] = found[<int>RISE_STEP] = found[<int>UNMET_STEP] = <Pack>-1.0
-    found[<int>LARGEST_RISE] = found[<int>CONSTANT] = survey.candidate.estimate = <Pack>-INFINITY
-    found[<int>LEAST_ALLOWED] = <Pack>INFINITY
+    found[<int>LARGEST_RISE] = found[<int>LARGEST_CLIMB] = <Pack>-INFINITY
+    found[<int>CONSTANT] = survey.candidate.estimate = <Pack>-INFINITY
+    found[<int>LEAST_ALLOWED] = survey.least_error = <Pack>INFINITY
     for stretch in range(CHECKPOINTS):
         survey.least_allowed[stretch] = <Pack>INFINITY
     survey.candidate.width = survey.candidate.step_size = <Pack>0.0

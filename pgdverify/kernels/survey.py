@@ -32,6 +32,9 @@ class Survey(NamedTuple):
     """The first at which the squared norm of the penalised weights is above the ceiling."""
     escape_norm: Floats
     largest_rise: Floats
+    """The largest E_n − E_{n−1}, the step into the first entry that is not finite included; −∞ with no step."""
+    largest_climb: Floats
+    """The largest E_n − min_{k<n} E_k; −∞ with fewer than two finite entries."""
     rise_step: Floats
     """The first at which E rises by as much as its own rounding. The next six fields are about that step."""
     rise: Floats
@@ -61,6 +64,7 @@ def survey(
     network: Network, weights: Floats, settings: Floats, steps: int, online: bool, stop: Floats
 ) -> Survey:
     """Advance `weights` in place. `settings` has a row for each run: η, λ, β and the ceiling."""
-    results = np.zeros((len(weights), len(Survey._fields)))
+    names = kernels.sweep.FIELD_NAMES
+    results = np.zeros((len(weights), len(names)))
     kernels.sweep.survey_runs(network, weights, settings, steps, online, results, stop)
-    return Survey(*np.ascontiguousarray(results.T))
+    return Survey(**dict(zip(names, np.ascontiguousarray(results.T), strict=True)))

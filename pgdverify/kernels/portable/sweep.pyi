@@ -5,6 +5,7 @@ from pgdverify.arguments import Floats
 from pgdverify.kernels.network import Network
 
 LANES: int
+FIELD_NAMES: list[str]
 
 def draw(seeds: NDArray[np.int64], values: Floats) -> None: ...
 def survey_runs(
