@@ -3,7 +3,8 @@
 from pgdverify.claims.boundedness import BOUNDED_ACTIVATION, BOUNDED_WEIGHTS, WEIGHT_BOUND
 from pgdverify.claims.claim import Claim, Role
 from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, ISOLATED_LIMIT, WEIGHTS_CONVERGE
-from pgdverify.claims.descent import DESCENT, FINITE, MONOTONE
+from pgdverify.claims.descent import DESCENT
+from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.claims.supplied_gradient import GRADIENT_CORRECT
 from pgdverify.claims.update_rule import UPDATE_RULE

@@ -1,70 +1,24 @@
-"""The conclusions about each step: E stays finite, never rises, and falls by as much as the proofs say."""
+"""The conclusion that each step lowers E by as much as the proofs say."""
 
 import math
 
 import numpy as np
 
-from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
+from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import (
     NO_STEPS,
-    Comparison,
     compare_errors,
     told_apart,
     undecided_steps,
 )
-from pgdverify.constants.allowance import UNDERFLOW, least_visible
+from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
-from pgdverify.training.run import Run
-from pgdverify.wording import counted
 
 # C_m and γ_n are accurate to this share of their size.
 CONSTANT_ACCURACY = 1e-8
-
-
-def judge_finite(evidence: Evidence) -> Outcome:
-    run, entry = evidence.run, evidence.entries
-    if entry > run.steps:
-        return Outcome(Verdict.HOLDS, "No overflow, no NaN.")
-    values = {"E": run.error[entry], "‖∇E‖": run.gradient_norm[entry], "‖w‖": run.weight_norm[entry]}
-    name = next(name for name, value in values.items() if not math.isfinite(value))
-    return Outcome(
-        Verdict.VIOLATED, f"{name} is {values[name]} at entry {entry}.", entry, values[name], math.inf
-    )
-
-
-def rises(evidence: Evidence) -> Comparison:
-    """E after each step against E before it, up to the step that leaves the finite entries."""
-    return compare_errors(evidence, evidence.run.error[: min(evidence.entries, evidence.run.steps)])
-
-
-def is_monotone(run: Run) -> bool:
-    """Whether the run stays finite and E never visibly rises: a quick test for searches."""
-    evidence = Evidence(run)
-    if evidence.entries <= run.steps or (np.diff(run.error) > least_visible(run.error[0])).any():
-        return False
-    return not rises(evidence).failures.size
-
-
-def judge_monotone(evidence: Evidence) -> Outcome:
-    run = evidence.run
-    if not run.steps or not evidence.entries:
-        return NO_STEPS
-    comparison = rises(evidence)
-    if comparison.failures.size:
-        step = comparison.failures[0]
-        before, after = told_apart(run.error[step], run.error[step + 1])
-        count = f"{len(comparison.failures):,} of {counted(run.steps, 'step')}"
-        return comparison.outcome(
-            Verdict.VIOLATED, f"E rises from {before} to {after} at step {step}, and at {count} in all."
-        )
-    first, last = told_apart(run.error[0], run.error[-1])
-    explanation = f"E goes from {first} to {last} and never rises"
-    if comparison.forgiven:
-        explanation += f" beyond rounding ({counted(comparison.forgiven, 'rise')} within it)"
-    return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
 
 
 def judge_descent(evidence: Evidence) -> Outcome:
@@ -120,19 +74,6 @@ def judge_descent(evidence: Evidence) -> Outcome:
 def _looseness(ratio: float) -> str:
     return f"{ratio:,.0f}" if 100 <= ratio < 1e6 else f"{ratio:.2g}"
 
-
-_FINITE = Statement(ARITHMETIC, "E, ‖∇E‖ and ‖w‖ stay finite", r"E,\ \|\nabla E\|,\ \|w\| < \infty")
-FINITE = Claim("finite", Role.CONCLUSION, judge_finite, batch=_FINITE, online=_FINITE)
-
-MONOTONE = Claim(
-    "monotone",
-    Role.CONCLUSION,
-    judge_monotone,
-    batch=Statement("Theorem 1(a)", "E never rises", r"E(w^{m+1}) \leq E(w^m)"),
-    online=Statement(
-        "Theorem 3.1", "E never rises from one epoch to the next", r"E(W^{(n+1)J}) \leq E(W^{nJ})"
-    ),
-)
 
 DESCENT = Claim(
     "descent",

@@ -8,7 +8,7 @@ import numpy as np
 
 from pgdverify import progress
 from pgdverify.arguments import Floats
-from pgdverify.claims.descent import is_monotone
+from pgdverify.claims.monotone import is_monotone
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online

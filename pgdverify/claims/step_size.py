@@ -6,9 +6,10 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
-from pgdverify.claims.descent import CONSTANT_ACCURACY, rises
+from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import Comparison, compare, told_apart
+from pgdverify.claims.monotone import rises
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online

@@ -7,7 +7,7 @@ import numpy as np
 from pgdverify import datasets
 from pgdverify.arguments import Floats
 from pgdverify.claims.check import check
-from pgdverify.claims.descent import is_monotone
+from pgdverify.claims.monotone import is_monotone
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.data.dataset import Dataset
 from pgdverify.findings import Verdict

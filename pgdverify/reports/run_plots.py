@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from pgdverify.arguments import Floats
 from pgdverify.claims.boundedness import WEIGHT_BOUND
 from pgdverify.claims.check import title_of
-from pgdverify.claims.descent import rises
 from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.monotone import rises
 from pgdverify.claims.report import Report
 from pgdverify.claims.step_size import allowed_step_sizes, epoch_condition
 from pgdverify.constants import rates

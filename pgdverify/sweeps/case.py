@@ -8,8 +8,9 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.boundedness import WEIGHT_BOUND
 from pgdverify.claims.claim import Claim
 from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE
-from pgdverify.claims.descent import DESCENT, FINITE, MONOTONE
+from pgdverify.claims.descent import DESCENT
 from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem

@@ -4,7 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.claims.boundedness import WEIGHT_BOUND
-from pgdverify.claims.descent import DESCENT, FINITE, MONOTONE
+from pgdverify.claims.descent import DESCENT
+from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.errors import InputError
 from pgdverify.findings import Verdict

@@ -10,7 +10,8 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.boundedness import WEIGHT_BOUND, norm_allowance
-from pgdverify.claims.descent import DESCENT, FINITE, MONOTONE
+from pgdverify.claims.descent import DESCENT
+from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE, allowed_step_sizes, schedule_fault
 from pgdverify.constants.allowance import change_allowance, least_visible, step_drift, update_rounding
 from pgdverify.constants.bounds import Extent, curvature_bound, gamma_bound

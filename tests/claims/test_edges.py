@@ -6,7 +6,7 @@ from support.cases import f1, r1, r3
 from support.problems import random_problem
 
 import pgdverify as pv
-from pgdverify.claims.descent import is_monotone
+from pgdverify.claims.monotone import is_monotone
 from pgdverify.claims.selection import select_step_size
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.training.train import random_start

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pgdverify as pv
-from pgdverify.claims.descent import is_monotone
+from pgdverify.claims.monotone import is_monotone
 from pgdverify.constants.spectrum import Spectrum
 
 LIMITS = ("isolated-limit", "error-converges", "gradient-vanishes", "weights-converge")
