@@ -1,8 +1,7 @@
 """How a search gives up."""
 
-import time
-
 from pgdverify.arguments import positive
+from pgdverify.verifier.precision import clock
 
 
 class Undecided(Exception):
@@ -18,11 +17,11 @@ class Budget:
 
     def __init__(self, time_limit: float) -> None:
         self.time_limit = positive("time_limit", time_limit)
-        self._deadline = time.monotonic() + self.time_limit
+        self._deadline = clock() + self.time_limit
 
     @property
     def remaining(self) -> float:
-        return max(0.0, self._deadline - time.monotonic())
+        return max(0.0, self._deadline - clock())
 
     def check(self, doing: str) -> None:
         """Raise `OutOfTime` once the time is spent. `doing` completes "… ran out while"."""

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
@@ -19,6 +19,7 @@ from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.network import Network, network_of
+from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.verification import MOST_WEIGHTS
 
 # A dearer method bounds a step again only if its bound is this far above what some step surely reaches.
@@ -135,7 +136,7 @@ def _precise_constant(
 ) -> tuple[float, float]:
     """γ_n in Arb, for an epoch over which intervals of doubles spread too far. −inf if it does not move."""
     for bits in (512, 4096, 32768):
-        with ctx.workprec(bits):
+        with working_precision(bits):
             eta = 1 / (1 / arb(method.eta) + arb(method.beta) * epoch)
             w = origin = balls(start)
             squares = arb(0)

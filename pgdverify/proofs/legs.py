@@ -4,7 +4,7 @@ import math
 from functools import cache
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from pgdverify.arguments import Floats
 from pgdverify.problems.problem import Problem
@@ -17,6 +17,7 @@ from pgdverify.proofs.matrices import eigenvalue_range
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.leg import LEBESGUE, NODES, Span, chebyshev_transform
 from pgdverify.verifier.online import OnlineConvergence, span_of
+from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.verification import BITS
 
 
@@ -69,7 +70,7 @@ def contraction_below(
 def recheck(problem: Problem, statement: OnlineConvergence, budget: Budget) -> None:
     """Confirm each leg's defect and contraction. The verifier has checked everything else."""
     enclosed, network = Enclosed(problem), arb_network(problem)
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         entry = arb(statement.entry)
         for number, leg in enumerate(statement.legs):
             budget.check(f"re-checking leg {number} of {len(statement.legs)}")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from flint import arb, ctx
+from flint import arb
 
 from pgdverify import progress
 from pgdverify.arguments import Floats
@@ -18,6 +18,7 @@ from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.verifier.leg import WEIGHT_ROOM
 from pgdverify.verifier.online import OnlineConvergence, holding_step
+from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS
 
@@ -68,7 +69,7 @@ def prove_convergence(run: Run, budget: Budget) -> Proof:
             f"The problem has {enclosed.size} weights and {samples} samples; proofs of online runs take at "
             f"most {MOST_SAMPLES:,} samples, and {MOST_WORK:,} for samples × weights²."
         )
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         tube = Tube(enclosed, method, run.steps, run.final)
         try:
             harbour = _follow(tube, budget)

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from flint import ctx
 
 from pgdverify import kernels, progress
 from pgdverify.arguments import Floats, positive
@@ -19,6 +18,7 @@ from pgdverify.proofs.traps import NotNear, stationary_point
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.network import network_of
+from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.stationary import StationaryPoint, StationaryPoints
 from pgdverify.verifier.trap import Trap
@@ -134,7 +134,7 @@ def _isolate(neuron: Neuron, centre: Floats, level: float) -> StationaryPoint:
         neuron.budget.check("confirming a stationary point in Arb")
         point = StationaryPoint(centre, radius, within, index, gap, least, greatest, basis)
         # On a wide box the margin alone may not be enough.
-        with ctx.workprec(BITS), suppress(Rejected):
+        with working_precision(BITS), suppress(Rejected):
             point.check(network)
             return point
     raise Undecided(

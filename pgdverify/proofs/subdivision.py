@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from flint import ctx
 
 from pgdverify.arguments import Floats, whole_number
 from pgdverify.kernels import workers
@@ -16,6 +15,7 @@ from pgdverify.proofs.enclosed import Enclosed, empty
 from pgdverify.proofs.intervals import Intervals
 from pgdverify.verifier.level_set import half_widths
 from pgdverify.verifier.network import network_of
+from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.subdivision import NARROWEST
 from pgdverify.verifier.verification import BITS
@@ -56,7 +56,7 @@ class Neuron(Enclosed):
     def level_box(self, level: float) -> Intervals:
         """It holds every stationary point with E ≤ level."""
         try:
-            with ctx.workprec(BITS):
+            with working_precision(BITS):
                 widths = half_widths(network_of(record_of(self.problem)), level)
         except Rejected as reason:
             raise Undecided(

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from flint import ctx
 
 from pgdverify.arguments import Floats
 from pgdverify.proofs.budget import Budget, Undecided
@@ -14,6 +13,7 @@ from pgdverify.proofs.intervals import ULP, Intervals, round_down, round_up
 from pgdverify.proofs.matrices import positive_definite
 from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import network_of
+from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS, MOST_FACTORS, MOST_WEIGHTS
@@ -86,7 +86,7 @@ def _confirmed(enclosed: Enclosed, trap: Trap, budget: Budget) -> Trap:
     while trap.radius > 8 * trap.minimiser_within:
         budget.check("confirming the trapping ball in Arb")
         try:
-            with ctx.workprec(BITS):
+            with working_precision(BITS):
                 trap.check(network, math.inf)
         except Rejected:
             trap = replace(trap, radius=round_down(0.7 * trap.radius))
@@ -168,7 +168,7 @@ def _distance_to_minimiser(enclosed: Enclosed, centre: Floats, least: float) -> 
     if distance <= ENCLOSURE_GOAL:
         return distance
     # Over many samples, the intervals' own width is most of that bound.
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         slope = norm_above(network_of(record_of(enclosed.problem)).gradient(balls(centre)))
     return min(
         distance, round_up((Intervals.around(float(slope), float(slope) * ULP + 1e-150) / least).upper)

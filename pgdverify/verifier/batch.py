@@ -1,13 +1,13 @@
 """Batch descent from one state follows the computed path into a trap, and converges there."""
 
-import time
 from dataclasses import dataclass
 from itertools import pairwise
 
-from flint import arb, ctx
+from flint import arb
 
 from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import Network
+from pgdverify.verifier.precision import clock, working_precision
 from pgdverify.verifier.records import Doubles
 from pgdverify.verifier.statement import Statement, require
 from pgdverify.verifier.trap import Trap
@@ -73,10 +73,10 @@ class BatchConvergence(Statement):
         first, last = self.entries[0], self.entries[-1]
         bits, furthest = 256, first
         while True:
-            began = time.monotonic()
-            with ctx.workprec(bits):
+            began = clock()
+            with working_precision(bits):
                 reached = self._follow(network, deadline)
-            furthest, now = max(furthest, reached), time.monotonic()
+            furthest, now = max(furthest, reached), clock()
             shortfall = (last - first) / max(reached - first, 1)
             more = int(2 * shortfall * bits)
             slowdown = (more + CHEAP_BITS) / (bits + CHEAP_BITS)
@@ -90,7 +90,7 @@ class BatchConvergence(Statement):
         for (begin, end), computed in zip(pairwise(self.entries), self.path[1:], strict=True):
             for _ in range(begin, end):
                 w = w - network.gradient(w) * eta
-                if time.monotonic() > deadline or not all(x.rad() <= widest for x in w):
+                if clock() > deadline or not all(x.rad() <= widest for x in w):
                     require(self.last_distance > 0, "the stated distance from the path is 0")
                     return begin
             require(

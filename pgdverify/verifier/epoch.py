@@ -1,6 +1,5 @@
 """One online epoch, written as W ← W − η·D(W, η), in real and in complex balls."""
 
-import time
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,12 +8,13 @@ from flint import acb, arb
 
 from pgdverify.verifier.balls import Balls, balls, norm_above, product
 from pgdverify.verifier.network import FeedForward
+from pgdverify.verifier.precision import clock
 from pgdverify.verifier.problem import ActivationRecord
 
 
 def _samples(network: FeedForward, deadline: float) -> Iterator[slice]:
     for j in range(len(network.targets)):
-        if time.monotonic() > deadline:
+        if clock() > deadline:
             raise TimeoutError
         yield slice(j, j + 1)
 

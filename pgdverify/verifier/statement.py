@@ -30,5 +30,5 @@ class Statement(ABC):
     def check(self, network: Network, deadline: float) -> str | None:
         """Raise `Rejected`, or return the part that was not re-checked: None if there is none.
 
-        `deadline` is a `time.monotonic` value, for the parts that can be too slow in Arb.
+        `deadline` is a value of `precision.clock`, for the parts that can be too slow in Arb.
         """

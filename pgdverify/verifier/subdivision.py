@@ -1,6 +1,5 @@
 """Settling a box of a recurrent neuron's weights by halving it."""
 
-import time
 from collections.abc import Callable
 from functools import cached_property
 
@@ -10,6 +9,7 @@ from flint import arb
 from pgdverify.verifier.balls import Balls, balls
 from pgdverify.verifier.network import Network
 from pgdverify.verifier.pieces import Piece, middles
+from pgdverify.verifier.precision import clock
 from pgdverify.verifier.records import Doubles
 from pgdverify.verifier.statement import require
 
@@ -58,7 +58,7 @@ def settle(
 
     `evaluations` is the compiled search's own count. It only decides whether to try.
     """
-    if evaluations > (deadline - time.monotonic()) / (SECONDS * len(network.targets) * network.size):
+    if evaluations > (deadline - clock()) / (SECONDS * len(network.targets) * network.size):
         return False
     pending = [(lower, upper)]
     with np.errstate(all="ignore"):
@@ -82,7 +82,7 @@ def settle(
 
 
 def require_time(deadline: float) -> None:
-    if time.monotonic() > deadline:
+    if clock() > deadline:
         raise Overdue
 
 

@@ -2,14 +2,12 @@
 
 import numbers
 import os
-import time
 from dataclasses import dataclass
-
-from flint import ctx
 
 from pgdverify.errors import InputError
 from pgdverify.verifier.document import Document, read
 from pgdverify.verifier.network import network_of
+from pgdverify.verifier.precision import clock, working_precision
 from pgdverify.verifier.statement import Rejected, Statement, require
 
 BITS = 128
@@ -65,7 +63,7 @@ def verify(path: str | os.PathLike[str], *, time_limit: float = 60.0) -> Verific
 def check_document(document: Document, time_limit: float) -> Verification:
     if isinstance(time_limit, bool) or not isinstance(time_limit, numbers.Real) or not time_limit > 0:
         raise InputError(f"time_limit is {time_limit!r}; use a number of seconds above 0")
-    with ctx.workprec(BITS):
+    with working_precision(BITS):
         checked = [_check(document, statement, text, time_limit) for statement, text in document.statements]
     return Verification(document.problem.text(), tuple(checked))
 
@@ -79,7 +77,7 @@ def _check(document: Document, statement: Statement, stored_text: str, time_limi
             document.problem.size <= min(MOST_WEIGHTS, MOST_FACTORS // len(document.problem.targets)),
             f"the problem has over {MOST_WEIGHTS} weights, or over {MOST_FACTORS:,} samples × weights",
         )
-        unchecked = statement.check(network_of(document.problem), time.monotonic() + time_limit)
+        unchecked = statement.check(network_of(document.problem), clock() + time_limit)
         require(
             unchecked is None or document.intact,
             f"the file was changed after it was written, and Arb did not re-check {unchecked}",
