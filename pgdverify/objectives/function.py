@@ -9,6 +9,7 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
+from pgdverify.problems.error_function import Arithmetic
 from pgdverify.training.precision import as_doubles
 
 
@@ -28,6 +29,8 @@ class Function:
     """The Hessian at the weights times a direction, where that is known without differences."""
     supplied: bool = True
     """Whether the gradient comes from code that could be wrong, and not from a formula's derivative."""
+    arithmetics: tuple[Arithmetic, ...] = ()
+    """The gradient as the user's loop may compute it, in the parameters' own type first."""
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:
         """NaN where the weights are not finite or the user's arithmetic overflows."""
@@ -49,6 +52,9 @@ class Function:
             except CallError:
                 break
         return rows
+
+    def gradient_or_nan(self, weights: Floats) -> Floats:
+        return self.probe(weights[None])[0, 1:]
 
     def exact_product(self, weights: Floats, direction: Floats) -> Floats:
         assert self.differentiate is not None

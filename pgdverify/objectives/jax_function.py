@@ -46,7 +46,17 @@ class JaxParameters(Parameters):
         # JAX converts a NumPy array once for as long as any trace holds it, whatever the precision asked for
         # later. So a trace in the user's mode is made first and kept, or their code would meet our doubles.
         self._native.append(native := self._function(name, code, arguments, double=False))
-        return self.most_precise(native, self._function(name, code, arguments, double=True))
+
+        def mixed(half: str) -> list[Function]:
+            def narrowed(leaf: Any) -> Any:
+                floating = isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jnp.floating)
+                return leaf.astype(half) if floating else leaf
+
+            return [
+                self._function(name, lambda *given: code(*jax.tree.map(narrowed, given)), arguments, False)
+            ]
+
+        return self.combined(native, self._function(name, code, arguments, double=True), mixed)
 
     def _tree(self, parts: list[Any], double: bool) -> Any:
         pairs = zip(parts, self._types, strict=True)
@@ -65,25 +75,42 @@ class JaxParameters(Parameters):
         with jax.enable_x64(double or self._x64):
             arguments = jax.tree.map(private, arguments)
 
-        def value(weights: Any) -> Any:
-            return code(self._tree(self.split(weights), double), *arguments)
+        def value(leaves: Any) -> Any:
+            return code(self._structure.unflatten(leaves), *arguments)
 
-        def product(weights: Any, direction: Any) -> Any:
-            return jax.grad(lambda at: jax.grad(value)(at) @ direction)(weights)
+        def product(leaves: Any, direction: Any) -> Any:
+            return jax.grad(lambda at: sum(map(jnp.vdot, jax.grad(value)(at), direction, strict=True)))(
+                leaves
+            )
+
+        def leaves_of(vector: Floats) -> list[Any]:
+            pairs = zip(self.split(vector), self._types, strict=True)
+            return [part if double else part.astype(kind) for part, kind in pairs]
 
         def compiled(traced: Callable[..., Any]) -> Callable[..., Any]:
             chosen = jax.jit(traced)
 
             def call(*vectors: Floats) -> Any:
                 nonlocal chosen
+                leaves = [leaves_of(vector) for vector in vectors]
                 with jax.enable_x64(double or self._x64):
                     try:
-                        return jax.device_get(chosen(*vectors))
+                        return jax.device_get(chosen(*leaves))
                     except jax.errors.ConcretizationTypeError:
                         # Python branches on the weights can be differentiated, but not compiled.
                         chosen = traced
-                        return jax.device_get(traced(*map(jnp.asarray, vectors)))
+                        return jax.device_get(traced(*jax.tree.map(jnp.asarray, leaves)))
 
             return call
 
-        return Function(name, self.size, compiled(jax.value_and_grad(value)), compiled(product))
+        first, second = compiled(jax.value_and_grad(value)), compiled(product)
+
+        def evaluate(weights: Floats) -> tuple[Any, Any]:
+            number, slopes = first(weights)
+            return number, _joined(slopes)
+
+        return Function(name, self.size, evaluate, lambda *vectors: _joined(second(*vectors)))
+
+
+def _joined(leaves: list[Any]) -> Floats:
+    return np.concatenate([np.asarray(leaf, np.float64).ravel() for leaf in leaves])

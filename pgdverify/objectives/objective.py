@@ -3,6 +3,7 @@
 import importlib.util
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -17,7 +18,7 @@ from pgdverify.objectives.noise import NoiseMeter, gradient_roundoff
 from pgdverify.objectives.parameters import Parameters, one_vector
 from pgdverify.objectives.penalty import bias_mask, read_penalty
 from pgdverify.objectives.taylor import taylor_test
-from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.error_function import Arithmetic, ErrorFunction, Positions
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 # C_m is given only if its error is below this share of it, or of the curvature that the step size tolerates.
@@ -136,6 +137,7 @@ class Objective(ErrorFunction):
         mask = bias_mask(biases, self.size, self._names)
         if mask is None and self._parameters is not None:
             mask = self._parameters.biases()
+        self._biases = np.zeros(self.size, dtype=bool) if mask is None else mask
         self._penalty = read_penalty(penalty, self.size, mask, self._names)
         if biases is not None and getattr(penalty, "biases", True):
             raise InputError("biases is given, but only L2(lam, biases=False) leaves them out; use that")
@@ -163,11 +165,7 @@ class Objective(ErrorFunction):
         if self._parameters is not None:
             return self._parameters.join(self._parameters.arrays(parameters))
         weights = one_vector([parameters])
-        if len(weights) != self.size:
-            raise InputError(
-                f"parameters holds {len(weights)} numbers; give this objective's {self.size} as one vector"
-            )
-        return weights
+        return super().flatten(weights).astype(weights.dtype)
 
     def unflatten(self, w: ArrayLike) -> Any:
         """PyTorch: a dict for `module.load_state_dict(..., strict=False)`. JAX: the pytree."""
@@ -182,10 +180,28 @@ class Objective(ErrorFunction):
         return self._parameters
 
     def label(self, position: int) -> str:
-        """What the user calls the weight at this position."""
         if self._parameters is not None:
             return self._parameters.label(position)
-        return self._names[position] if self._names else f"w[{position}]"
+        return self._names[position] if self._names else super().label(position)
+
+    def parts(self) -> dict[str, Positions]:
+        return {} if self._parameters is None else self._parameters.parts()
+
+    @property
+    def biases(self) -> NDArray[np.bool_]:
+        return self._biases
+
+    def arithmetics(self) -> tuple[Arithmetic, ...]:
+        ways = self.functions[0].arithmetics
+        return tuple(way._replace(gradient=partial(self._with_penalty, way.gradient)) for way in ways)
+
+    def _with_penalty(self, data_gradient: Callable[[Floats], Floats], weights: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            gradient: Floats = data_gradient(weights) + self._decay * weights
+            if penalty := self._penalty.function:
+                own = penalty.arithmetics[0].gradient if penalty.arithmetics else penalty.gradient_or_nan
+                gradient += own(weights)
+        return gradient
 
     @property
     def lam(self) -> float | None:

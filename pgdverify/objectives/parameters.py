@@ -2,7 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import accumulate
 from typing import Any
 
@@ -13,12 +14,15 @@ from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.objectives.function import CallError, Function
 from pgdverify.objectives.noise import noise_at
-from pgdverify.training.precision import DOUBLE, as_doubles
+from pgdverify.problems.error_function import Arithmetic, Positions
+from pgdverify.training.precision import DOUBLE, FORMATS, as_doubles
 
 # A value is within so many roundings of the exact one; past that, doubles changed the function itself.
 ROUNDINGS = 16
 # Threads may sum in another order at each call, which changes a value by less than this share.
 REPEATABLE = 1e-6
+# The types of mixed precision, for float32 parameters.
+HALVES = ("bfloat16", "float16")
 
 
 def one_vector(arrays: Sequence[Any]) -> NDArray[np.floating[Any]]:
@@ -40,7 +44,9 @@ class Parameters(ABC):
         if not self.size:
             raise InputError("there are no parameters to train; give at least one")
         self.start = as_doubles("parameters", self.join(arrays))[0]
-        self._roundoff = max(as_doubles("parameters", array)[1] for array in arrays).roundoff
+        coarsest = max(as_doubles("parameters", array)[1] for array in arrays)
+        self._roundoff = coarsest.roundoff
+        self._type = next(name for name, precision in FORMATS.items() if precision == coarsest)
 
     @abstractmethod
     def arrays(self, parameters: Any) -> list[Any]:
@@ -67,12 +73,26 @@ class Parameters(ABC):
         named = ["bias" in name or name.rstrip("_0123456789") == "b" for name in own_names]
         return np.repeat(named, self.sizes) if any(named) else None
 
+    def parts(self) -> dict[str, Positions]:
+        pieces = np.split(np.arange(self.size), np.cumsum(self.sizes)[:-1])
+        return {name: piece for name, piece in zip(self.names, pieces, strict=True) if piece.size}
+
     def label(self, position: int) -> str:
         array = int(np.searchsorted(np.cumsum(self.sizes), position, side="right"))
         index = np.unravel_index(position - sum(self.sizes[:array]), self.shapes[array])
         return f"{self.names[array]}{[int(i) for i in index] if index else ''}"
 
-    def most_precise(self, native: Function, double: Function) -> Function:
+    def combined(
+        self, native: Function, double: Function, mixed: Callable[[str], Sequence[Function]]
+    ) -> Function:
+        """The most precise of the two, with the arithmetics. `mixed` gives the ways to use a narrower type."""
+        arithmetics = [Arithmetic(self._type, self._roundoff, native.gradient_or_nan)]
+        for half in HALVES if self._type == "float32" else ():
+            name, roundoff = f"{half} mixed precision", FORMATS[half].roundoff
+            arithmetics += [Arithmetic(name, roundoff, way.gradient_or_nan) for way in mixed(half)]
+        return replace(self._most_precise(native, double), arithmetics=tuple(arithmetics))
+
+    def _most_precise(self, native: Function, double: Function) -> Function:
         """`double`, unless the user's code fails in doubles or computes something else."""
         value, again = native(self.start)[0], native(self.start)[0]
         if abs(again - value) > REPEATABLE * abs(value):

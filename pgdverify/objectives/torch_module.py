@@ -1,17 +1,24 @@
 """A PyTorch module with its loss and data. All work is on private copies."""
 
 import copy
+import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils._pytree import tree_map_only
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.objectives.function import Function
 from pgdverify.objectives.parameters import Parameters
+
+# Evaluations write into a shared copy of the module, and change the process's warning filters.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class TorchParameters(Parameters):
@@ -46,38 +53,48 @@ class TorchParameters(Parameters):
             raise InputError(f"loss is {loss!r:.40}; give a function of the module's output and the targets")
         dtype = next(iter(self._trained.values())).dtype
 
-        def build(double: bool) -> Function:
+        arguments = _tensors(inputs if isinstance(inputs, tuple) else (inputs,), torch.float64)
+        wanted = () if targets is None else (_tensors(targets, torch.float64),)
+        criteria = [
+            _private(loss, double).requires_grad_(False) if isinstance(loss, torch.nn.Module) else loss
+            for double in (False, True)
+        ]
+
+        def build(double: bool, half: str | None = None, place: str = "") -> Function:
             kind = torch.float64 if double else dtype
-            arguments = _tensors(inputs if isinstance(inputs, tuple) else (inputs,), kind)
-            wanted = () if targets is None else (_tensors(targets, kind),)
-            criterion = (
-                _private(loss, double).requires_grad_(False) if isinstance(loss, torch.nn.Module) else loss
-            )
 
             def code(module: Any) -> Any:
                 # A layer that works in place may write into its input.
-                return criterion(module(*_tensors(arguments, kind)), *_tensors(wanted, kind))
+                with _autocast(half):
+                    output = module(*_tensors(arguments, kind))
+                    if place == "inside":
+                        return criteria[double](output, *_tensors(wanted, kind))
+                if place == "widened":
+                    output = tree_map_only(torch.Tensor, _widened, output)
+                return criteria[double](output, *_tensors(wanted, kind))
 
             return self._function("the loss", code, double)
 
-        return self._vetted(build)
+        return self._vetted(
+            build, lambda half: [build(False, half, at) for at in ("inside", "outside", "widened")]
+        )
 
     def penalty(self, code: Callable[[Any], Any]) -> Function:
-        return self._vetted(lambda double: self._function("penalty", code, double))
+        return self._vetted(lambda double: self._function("penalty", code, double), lambda half: [])
 
-    def _vetted(self, build: Callable[[bool], Function]) -> Function:
+    def _vetted(self, build: Callable[[bool], Function], mixed: Callable[[str], list[Function]]) -> Function:
         # A module that draws random numbers is refused, and must leave the user's generator as it was.
         with torch.random.fork_rng(devices=[]):
-            return self.most_precise(build(False), build(True))
+            return self.combined(build(False), build(True), mixed)
 
     def _function(self, name: str, code: Callable[[Any], Any], double: bool) -> Function:
-        module = _private(self._module, double)
-        trained = [p for p in module.parameters() if p.requires_grad]
-
+        private = cache(lambda: _private(self._module, double))
         vetted = False
 
         def slopes(weights: Floats, again: bool) -> tuple[Any, Any]:
             nonlocal vetted
+            module = private()
+            trained = [p for p in module.parameters() if p.requires_grad]
             with torch.no_grad():
                 for p, part in zip(trained, self.split(weights), strict=True):
                     p.copy_(torch.from_numpy(part))
@@ -96,6 +113,7 @@ class TorchParameters(Parameters):
         def differentiate(weights: Floats, direction: Floats) -> Any:
             with _isolated():
                 gradient = slopes(weights, again=True)[1]
+                trained = [p for p in private().parameters() if p.requires_grad]
                 return _gradient(gradient @ torch.from_numpy(direction).to(gradient.dtype), trained, False)
 
         return Function(name, self.size, evaluate, differentiate)
@@ -103,9 +121,27 @@ class TorchParameters(Parameters):
 
 @contextmanager
 def _isolated() -> Iterator[None]:
-    """Gradients are on whatever the caller's mode."""
-    with torch.inference_mode(False), torch.enable_grad():
+    """Gradients are on and autocast is off, whatever the caller's mode."""
+    with (
+        _ONE_AT_A_TIME,
+        warnings.catch_warnings(action="ignore"),
+        torch.inference_mode(False),
+        torch.enable_grad(),
+        _autocast(None),
+    ):
         yield
+
+
+def _autocast(half: str | None) -> Any:
+    if half is None:
+        return torch.autocast("cpu", enabled=False)
+    # Within an outer block, casts of earlier weights would be used again.
+    torch.clear_autocast_cache()
+    return torch.autocast("cpu", getattr(torch, half))
+
+
+def _widened(tensor: Any) -> Any:
+    return tensor.float() if tensor.is_floating_point() else tensor
 
 
 def _require_own_parameters(code: Callable[[Any], Any], module: Any, trained: list[Any]) -> None:

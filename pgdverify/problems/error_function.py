@@ -2,13 +2,28 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pgdverify.arguments import Floats, finite_array, require_memory
+from pgdverify.arguments import Floats, finite_array, real_array, require_memory
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History
+
+type Positions = NDArray[np.intp]
+
+
+class Arithmetic(NamedTuple):
+    """One way in which the user's loop may compute the gradient."""
+
+    name: str
+    """For messages, such as "float32" or "bfloat16 mixed precision". Several may share a name."""
+    roundoff: float
+    """That of the coarsest type that it computes in."""
+    gradient: Callable[[Floats], Floats]
+    """At one weight vector, as float64; NaN if this arithmetic fails."""
 
 
 class ErrorFunction(ABC):
@@ -17,6 +32,8 @@ class ErrorFunction(ABC):
     size: int
     curvature_bound: float = math.inf
     """A bound on C that the user knows to hold everywhere; ∞ if there is none."""
+    notes: tuple[str, ...] = ()
+    """Sentences on the model that reports repeat."""
 
     @property
     @abstractmethod
@@ -53,6 +70,32 @@ class ErrorFunction(ABC):
 
         Where `lam` is None, the penalty has no separate term in (23), so E takes the place of F.
         """
+
+    @property
+    def biases(self) -> NDArray[np.bool_]:
+        """The weights that are known to be biases, whether or not the penalty covers them."""
+        return np.zeros(self.size, dtype=bool)
+
+    def parts(self) -> dict[str, Positions]:
+        """The weights in groups, under the names that the user knows. If there are any, each weight is in one."""
+        return {}
+
+    def label(self, position: int) -> str:
+        """What the user calls the weight at this position."""
+        return f"w[{position}]"
+
+    def flatten(self, parameters: Any) -> NDArray[np.floating[Any]]:
+        """A copy of the parameters, as the user's loop holds them, as one weight vector."""
+        weights = real_array("parameters", parameters).flatten()
+        if len(weights) != self.size:
+            raise InputError(
+                f"parameters holds {len(weights)} numbers; give this objective's {self.size} as one vector"
+            )
+        return weights
+
+    def arithmetics(self) -> tuple[Arithmetic, ...]:
+        """The ways in which the user's loop may compute ∇E, that of the parameters' own type first."""
+        return ()
 
     def precision_at(self, weights: Floats) -> float:
         """The unit roundoff of the arithmetic in which ∇E is computed near `weights`."""

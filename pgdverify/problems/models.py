@@ -33,6 +33,12 @@ class RecurrentNeuron:
         mask[-1] = self.bias
         return mask
 
+    def parts(self, inputs: int) -> dict[str, NDArray[np.intp]]:
+        """The positions of each kind of weight, in the shape of its array."""
+        places = np.arange(self.size(inputs))
+        parts = {"feedback weight": places[:1].reshape(()), "input weights": places[1 : 1 + inputs]}
+        return parts | ({"bias term": places[-1:].reshape(())} if self.bias else {})
+
     def describe(self, inputs: int) -> str:
         return f"recurrent neuron with {inputs} input{'s' * (inputs != 1)}"
 
@@ -66,6 +72,19 @@ class FeedForward:
         mask = np.zeros(self.size(inputs), dtype=bool)
         mask[self.hidden :: inputs + 1] = self.bias
         return mask
+
+    def parts(self, inputs: int) -> dict[str, NDArray[np.intp]]:
+        """The positions of each kind of weight, in the shape of its array."""
+        outer, inner = np.split(np.arange(self.size(inputs)), [self.hidden + self.bias])
+        units = inner.reshape(self.hidden, -1)
+        if not self.bias:
+            return {"output weights": outer, "hidden weights": units}
+        return {
+            "output weights": outer[:-1],
+            "output bias": outer[-1:].reshape(()),
+            "hidden weights": units[:, :-1],
+            "hidden biases": units[:, -1],
+        }
 
     def describe(self, inputs: int) -> str:
         return f"{inputs}-{self.hidden}-1 network"

@@ -12,7 +12,7 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.kernels import analysis, jobs
 from pgdverify.kernels.network import Network
-from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.error_function import ErrorFunction, Positions
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 
@@ -57,7 +57,20 @@ class Problem(ErrorFunction):
 
     @cached_property
     def penalised(self) -> NDArray[np.bool_]:
-        return ~self.model.bias_mask(self._inputs) | self.penalty.biases
+        return ~self.biases | self.penalty.biases
+
+    @property
+    def biases(self) -> NDArray[np.bool_]:
+        return self.model.bias_mask(self._inputs)
+
+    def parts(self) -> dict[str, Positions]:
+        return {name: places.ravel() for name, places in self.model.parts(self._inputs).items()}
+
+    def label(self, position: int) -> str:
+        for name, places in self.model.parts(self._inputs).items():
+            for index in np.argwhere(places == position).tolist():
+                return f"{name}{index or ''}"
+        raise IndexError(position)
 
     def with_lam(self, lam: float) -> Problem:
         """The same problem at another λ. The two share their data."""

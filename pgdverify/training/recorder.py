@@ -42,7 +42,9 @@ class Recorder:
         require_declaration(problem, method, reduction)
         self.problem, self.method, self.reduction = problem, method, reduction
         self._layout, self._roundoff = _stated(layout), stated_roundoff(precision)
-        if layout and not isinstance(problem, Problem):
+        # A network's arrays are put in order once the steps are known.
+        self._network = problem if isinstance(problem, Problem) else None
+        if layout and not self._network:
             raise InputError("layout is for the papers' networks; an Objective orders its own parameters")
         self._rows: list[Floats] = []
         self._shapes: dict[str, tuple[int, ...]] = {}
@@ -56,13 +58,12 @@ class Recorder:
     def record(self, parameters: Any) -> None:
         """Copy the parameters as they are now."""
         problem = self.problem
-        own_order = getattr(problem, "flatten", None)
-        named = named_arrays(parameters) if own_order is None else {"": own_order(parameters)}
+        named = named_arrays(parameters) if self._network else {"": problem.flatten(parameters)}
         arrays = {name: as_doubles(f"parameter {name!r}", array) for name, array in named.items()}
         shapes = {name: array.shape for name, (array, _) in arrays.items()}
         if not self._rows:
-            if isinstance(problem, Problem):
-                possible_layouts(problem, shapes, self._layout)
+            if self._network:
+                possible_layouts(self._network, shapes, self._layout)
             self._shapes, self._torch = shapes, is_torch_module(parameters)
         elif shapes != self._shapes:
             raise InputError(
@@ -79,9 +80,9 @@ class Recorder:
             raise InputError("nothing is recorded; call record(parameters) at the start and after each step")
         problem, path = self.problem, np.array(self._rows)
         notes: tuple[str, ...] = ()
-        if isinstance(problem, Problem):
-            layouts = possible_layouts(problem, self._shapes, _stated(layout) or self._layout)
-            chosen = chosen_layout(problem, self.method, layouts, self._shapes, path, self._torch)
+        if network := self._network:
+            layouts = possible_layouts(network, self._shapes, _stated(layout) or self._layout)
+            chosen = chosen_layout(network, self.method, layouts, self._shapes, path, self._torch)
             path = path.take(chosen.columns, axis=1)
             if len(layouts) > 1:
                 notes = (f"The recorded parameters were read as layout={chosen.arrays}.",)
