@@ -70,14 +70,14 @@ class BuildKernels(build_ext):
             build_dir=str(directory),
             include_path=["ext"],
             compiler_directives=DIRECTIVES,
-            nthreads=os.cpu_count() or 1,
+            nthreads=os.process_cpu_count() or 1,
         )
         by_name = {module.name: module.sources[0] for module in translated}
         for extension in self.extensions:
             copy = directory / f"{extension.name}.cpp"
             shutil.copy2(by_name[Path(extension.sources[0]).stem], copy)
             extension.sources = [str(copy)]
-        with ThreadPoolExecutor(os.cpu_count()) as pool:
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool:
             list(pool.map(self.build_extension, self.extensions))
 
 
