@@ -3,6 +3,7 @@
 Each public name is imported on first use.
 """
 
+from pgdverify import display, version
 lazy from pgdverify import datasets, plots, testing
 lazy from pgdverify.claims.check import check
 lazy from pgdverify.claims.report import Report
@@ -21,6 +22,7 @@ lazy from pgdverify.problems.problem import Problem
 lazy from pgdverify.proofs.certificate import Certificate
 lazy from pgdverify.proofs.proving import prove
 lazy from pgdverify.proofs.rechecking import verify
+lazy from pgdverify.reports.html import notebook_html as _notebook_html
 lazy from pgdverify.reports.html import write_html
 lazy from pgdverify.sweeps.falsifying import Falsification, falsify
 lazy from pgdverify.sweeps.result import Sweep
@@ -77,4 +79,7 @@ __all__ = [
     "verify",
     "write_html",
 ]
-__version__ = "0.1.0"
+__version__ = version.VERSION
+
+# Within a lambda, so that matplotlib is imported only once a notebook asks.
+display.Displayed.notebook_view = lambda result: _notebook_html(result)

@@ -1,8 +1,12 @@
-"""How a result shows itself in a notebook: the one place where the layers below reports reach up to it."""
+"""How a result shows itself in a notebook, without knowing who draws it."""
+
+from collections.abc import Callable
+from typing import ClassVar
 
 
 class Displayed:
-    def _repr_html_(self) -> str:
-        from pgdverify.reports.html import notebook_html
+    notebook_view: ClassVar[Callable[[Displayed], str]]
+    """Gives a result's HTML. The package's root supplies it, being above both the results and the reports."""
 
-        return notebook_html(self)
+    def _repr_html_(self) -> str:
+        return Displayed.notebook_view(self)

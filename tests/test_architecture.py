@@ -1,31 +1,97 @@
-"""Imports run one way, in the order that docs/architecture.md lists."""
+"""Imports run one way, in the order that docs/architecture.md lists, and name only what is declared."""
 
 import ast
 import re
+import sys
+import tomllib
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
 ROOT = Path(__file__).parent.parent
-# Small modules that any layer may use.
-SHARED = {"arguments", "datasets", "display", "errors", "files", "findings", "progress", "wording"}
+MODULES = {
+    ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in (ROOT / "pgdverify").rglob("*.py")
+}
+# Small modules that any layer may use, and that use no layer but `data`.
+SHARED = {
+    *("arguments", "datasets", "display", "errors", "files"),
+    *("findings", "machine", "progress", "version", "wording"),
+}
+# Each is within one package. None may be added.
+REMAINING_CIRCLES = [
+    ["symbolic.comparison", "symbolic.derivatives"],
+    ["verifier.network", "verifier.statement"],
+]
+
+
+def imported(path):
+    """Every module that the file imports: at its top, lazily, within a function or for annotations."""
+    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, f"{path} has a relative import"
+            for alias in node.names:
+                member = f"{node.module}.{alias.name}"
+                yield member if member in MODULES else node.module
+
+
+IMPORTS = {module: set(imported(path)) for module, path in MODULES.items()}
 
 
 def layers():
     table = (ROOT / "docs/architecture.md").read_text(encoding="utf-8").split("## ")[0]
     rows = re.findall(r"^\| (`.*?) \|", table, flags=re.M)
-    return {name: depth for depth, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
+    depth = {name: depth for depth, row in enumerate(rows) for name in re.findall(r"`(\w+)`", row)}
+    return {"": -1, "__main__": -1, **dict.fromkeys(SHARED, depth["data"] - 0.5), **depth}
 
 
-def imported_packages(path):
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "pgdverify":
-            yield from node.module.split(".")[1:2] or (alias.name for alias in node.names)
+def package_of(module):
+    return f"{module}.".split(".")[1]
 
 
 def test_a_package_imports_only_from_the_layers_below_it():
     depth, against = layers(), []
-    for path in (ROOT / "pgdverify").rglob("*.py"):
-        package = path.relative_to(ROOT / "pgdverify").parts[0].removesuffix(".py")
-        if package not in SHARED and not package.startswith("__"):
-            others = set(imported_packages(path)) - SHARED - {package}
-            against += [(path.name, other) for other in others if depth[other] <= depth[package]]
+    for module, names in IMPORTS.items():
+        package = package_of(module)
+        others = {package_of(name) for name in names & MODULES.keys()} - SHARED - {package}
+        against += [(module, other) for other in others if depth[other] <= depth[package]]
     assert against == []
+
+
+def circles(imports):
+    links = np.array([[other in names for other in imports] for names in imports.values()])
+    count, labels = connected_components(links, connection="strong")
+    groups = (np.array(list(imports))[labels == label].tolist() for label in range(count))
+    return [sorted(name.removeprefix("pgdverify.") for name in group) for group in groups if len(group) > 1]
+
+
+def test_imports_form_no_circle():
+    assert [circle for circle in circles(IMPORTS) if circle not in REMAINING_CIRCLES] == []
+
+
+def test_a_circle_would_be_seen():
+    (widest, *_) = sorted(circles(IMPORTS | {"pgdverify.display": {"pgdverify.reports.html"}}), key=len)[::-1]
+    assert {"display", "training.run", "claims.report", "reports.pages"} <= set(widest)
+
+
+def test_every_library_that_is_imported_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    extras = [
+        lines
+        for name, lines in project["optional-dependencies"].items()
+        if name not in ("test", "benchmark", "lint")
+    ]
+    # Dask's extra `distributed` is a library of that name, so the words in brackets count too.
+    declared = set(re.findall(r"[a-z][\w-]*", str([project["dependencies"], extras]).lower()))
+    libraries = {name.split(".")[0] for names in IMPORTS.values() for name in names}
+    libraries -= {"pgdverify", *sys.stdlib_module_names}
+    providers = packages_distributions()
+    names = {
+        name: {each.lower().replace("_", "-") for each in providers.get(name, [name])} for name in libraries
+    }
+    assert "numpy" in libraries
+    assert [library for library in libraries if not names[library] & declared] == []

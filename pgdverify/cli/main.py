@@ -9,9 +9,9 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-import pgdverify
 from pgdverify.errors import InputError
 from pgdverify.reports import spelled
+from pgdverify.version import VERSION
 
 COMMANDS = {
     "check": "train, and check the theorems on the run",
@@ -56,7 +56,7 @@ def _run(argv: list[str]) -> int:
         description="Verify that gradient descent with a weight penalty descends, stays bounded and converges.",
         epilog="Start with `pgdverify check`. Exit status: 0 nothing violated, 1 violated, 2 bad input.",
     )
-    parser.add_argument("--version", action="version", version=f"pgdverify {pgdverify.__version__}")
+    parser.add_argument("--version", action="version", version=f"pgdverify {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     chosen = parser
     for name, summary in COMMANDS.items():

@@ -8,13 +8,13 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-import pgdverify
 from pgdverify.claims.report import Report
 from pgdverify.files import write_atomically
 from pgdverify.reports import images, text
 from pgdverify.reports.pages import Page, Result, page_of, run_page
 from pgdverify.symbolic.registry import AUTHORS
 from pgdverify.training.run import Run
+from pgdverify.version import VERSION
 
 
 def write_html(
@@ -51,7 +51,7 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"version": pgdverify.__version__, "marks": text.MARKS, "authors": AUTHORS}
+    environment.globals |= {"version": VERSION, "marks": text.MARKS, "authors": AUTHORS}
     environment.filters |= {
         "number": text.number,
         "percentage": text.percentage,

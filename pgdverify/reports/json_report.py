@@ -7,8 +7,8 @@ from dataclasses import asdict
 
 import numpy as np
 
-import pgdverify
 from pgdverify.claims.report import Report
+from pgdverify.version import VERSION
 
 FORMAT = 1
 
@@ -34,7 +34,7 @@ def report_document(report: Report) -> dict[str, object]:
 
 def dumps(content: Mapping[str, object]) -> str:
     """`content` as JSON, after the format's number and the program's version."""
-    headed = {"format": FORMAT, "version": pgdverify.__version__, **content}
+    headed = {"format": FORMAT, "version": VERSION, **content}
     return json.dumps(_strict(headed), indent=2, allow_nan=False)
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-import pgdverify
 from pgdverify.arguments import Floats
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.display import Displayed
@@ -29,6 +28,7 @@ from pgdverify.sweeps.rows import (
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import START_SCALE
+from pgdverify.version import VERSION
 
 if TYPE_CHECKING:
     import pandas
@@ -95,7 +95,7 @@ class Sweep(Displayed):
     def notes(self) -> tuple[str, ...]:
         """Sentences on where the data and the rows came from, which reports repeat."""
         notes = self.plan.problem.data.notes
-        if self.resumed and self.stored_by != pgdverify.__version__:
+        if self.resumed and self.stored_by != VERSION:
             notes += (
                 f"Release {self.stored_by} began this sweep, so a replay may differ from its row by rounding.",
             )

@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-import pgdverify
 from pgdverify.arguments import whole_number
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import Rows, row_type
+from pgdverify.version import VERSION
 
 FORMAT = 1
 MANIFEST = "sweep.json"
@@ -26,7 +26,7 @@ class Store:
     def __init__(self, folder: str | os.PathLike[str], plan: Plan) -> None:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"store is a {type(folder).__name__}; give a folder's path")
-        self.folder, self.plan, self.release = Path(folder), plan, pgdverify.__version__
+        self.folder, self.plan, self.release = Path(folder), plan, VERSION
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             if (self.folder / MANIFEST).exists():

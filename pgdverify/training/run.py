@@ -14,6 +14,7 @@ from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method
 from pgdverify.training.stepping import block_steps, replay
 from pgdverify.wording import counted
+lazy from pgdverify.training import run_file
 
 DOUBLE_ROUNDOFF = 2.0**-53
 
@@ -94,9 +95,12 @@ class Run(Displayed):
 
     def save(self, path: str | os.PathLike[str], *, weights: bool = False) -> None:
         """Write the run to one .npz file for `load`. `weights=True` stores even a long trained run's path."""
-        from pgdverify.training.storage import save
-
-        save(self, path, weights)
+        arrays = {name: getattr(self, name) for name in run_file.ARRAYS}
+        small = (self.steps + 1) * self.problem.size <= run_file.MOST_STORED_WEIGHTS
+        if weights or small or self.path is not None:
+            arrays["weights"] = self.weights
+        facts = {name: getattr(self, name) for name in run_file.FACTS}
+        run_file.write(path, self.problem, self.method, facts, arrays)
 
     def __repr__(self) -> str:
         return (

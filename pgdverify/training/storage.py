@@ -1,12 +1,10 @@
-"""Runs in .npz files. docs/formats.md defines the format; every release reads all earlier ones."""
+"""Reading runs from .npz files. docs/formats.md defines the format; every release reads all earlier ones."""
 
-import io
 import json
 import os
 import zipfile
 import zlib
 from dataclasses import replace
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +14,6 @@ from pgdverify.arguments import Floats, flag, non_negative, positive, real_array
 from pgdverify.data.columns import reading
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
-from pgdverify.files import write_atomically
 from pgdverify.kernels.jobs import History
 from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
 from pgdverify.problems.error_function import ErrorFunction
@@ -26,44 +23,11 @@ from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.observe import measure_path, require_declaration
 from pgdverify.training.run import Run
+from pgdverify.training.run_file import FORMAT, HEADER
 from pgdverify.training.train import train
 
-FORMAT = 1
-HEADER = "pgdverify_run"
-# 8 MB. A trained run's longer path is left to be trained again.
-MOST_STORED_WEIGHTS = 1 << 20
 # Two honest evaluations of one error function, even in float32, agree to this share of its size.
 SAME_ERROR = 1e-4
-
-
-def save(run: Run, path: str | os.PathLike[str], weights: bool = False) -> None:
-    if not isinstance(path, str | os.PathLike):
-        raise InputError(f"path is a {type(path).__name__}; give a file's path, such as run.npz")
-    problem = run.problem
-    header = {
-        "format": FORMAT,
-        "release": _release(),
-        "compiled": isinstance(problem, Problem),
-        "description": problem.describe(),
-        "problem": problem.settings(),
-        "method": None if run.method is None else run.method.settings(),
-        "observed": run.observed,
-        "precision": run.precision,
-        "resolution": run.resolution,
-        "reduction": run.reduction,
-        "seed": None if run.seed is None else int(run.seed),
-        "notes": run.notes,
-    }
-    arrays: dict[str, Any] = {name: getattr(run, name) for name in ("start", "final", *History._fields)}
-    if isinstance(problem, Problem):
-        header["data_notes"] = problem.data.notes
-        arrays |= {"inputs": problem.data.inputs, "targets": problem.data.targets}
-    if weights or run.path is not None or (run.steps + 1) * problem.size <= MOST_STORED_WEIGHTS:
-        arrays["weights"] = run.weights
-    arrays[HEADER] = np.array(json.dumps(header))
-    content = io.BytesIO()
-    np.savez(content, **arrays)
-    write_atomically(path, content.getvalue())
 
 
 def load(path: str | os.PathLike[str], problem: ErrorFunction | None = None) -> Run:
@@ -86,13 +50,6 @@ class _Damaged(Exception):
 class _Record(dict[str, Any]):
     def __missing__(self, key: str) -> Any:
         raise _Damaged(f"{key} is missing")
-
-
-def _release() -> str | None:
-    try:
-        return version("pgdverify")
-    except PackageNotFoundError:
-        return None
 
 
 def _read_arrays(file: Path) -> _Record:

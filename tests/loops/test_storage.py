@@ -8,7 +8,7 @@ import pytest
 from support.cases import f1, r1, r3
 
 import pgdverify as pv
-from pgdverify.training import storage
+from pgdverify.training import run_file
 
 FILES = Path(__file__).parent / "files"
 
@@ -82,7 +82,7 @@ def test_a_path_that_training_no_longer_gives_is_checked_as_observed(file):
 
 
 def test_a_long_path_is_left_out_and_a_changed_replay_is_reported(file, monkeypatch):
-    monkeypatch.setattr(storage, "MOST_STORED_WEIGHTS", 10)
+    monkeypatch.setattr(run_file, "MOST_STORED_WEIGHTS", 10)
     run = r1(steps=20)
     run.save(file, weights=True)
     with np.load(file) as stored:

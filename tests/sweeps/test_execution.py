@@ -78,7 +78,7 @@ def test_an_interrupted_sweep_resumes(tmp_path):
 def test_a_store_of_format_1_opens_whole_in_another_release(tmp_path, monkeypatch):
     folder = shutil.copytree(Path(__file__).parent / "files" / "format-1", tmp_path / "store")
     monkeypatch.setattr(plan, "MOST_CHUNK_RUNS", 1024)
-    monkeypatch.setattr(pv, "__version__", "99.0")
+    monkeypatch.setattr("pgdverify.sweeps.result.VERSION", "99.0")
     result = sweep(seeds=10, store=folder)
     assert result.resumed == len(result) == 40
     assert result.shares("monotone").ravel().tolist() == [0.0, 0.0, 0.4, 1.0]
