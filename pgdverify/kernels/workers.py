@@ -1,7 +1,11 @@
 """Runs kernel calls so that Ctrl-C stops them, on several threads where that pays."""
 
 import os
+from _thread import start_new_thread
+from collections import deque
 from collections.abc import Callable, Sequence
+from queue import SimpleQueue
+from threading import Lock
 
 import numpy as np
 
@@ -33,13 +37,43 @@ def perform(
             call(stop)
             done()
         return
+    _on_threads(calls, min(threads, len(calls)), stop, done)
 
-    from concurrent.futures import ThreadPoolExecutor
 
-    pool = ThreadPoolExecutor(threads)
+def _on_threads(calls: Sequence[Call], threads: int, stop: Floats, done: Callable[[], object]) -> None:
+    """This thread uses only locks and queues that are written in C, which Ctrl-C cannot leave half changed.
+
+    `Thread.start` and `concurrent.futures` wait on a `Condition`. That is written in Python, and an interrupt
+    at the wrong line of it becomes a `RuntimeError` or a deadlock.
+    """
+    outcomes: list[SimpleQueue[BaseException | None]] = [SimpleQueue() for _ in calls]
+    pending = deque(zip(calls, outcomes, strict=True))
+    busy_locks = [Lock() for _ in range(threads)]
+
+    def work(busy: Lock) -> None:
+        with busy:
+            while not stop[0]:
+                try:
+                    call, outcome = pending.popleft()
+                except IndexError:
+                    return
+                try:
+                    call(stop)
+                except BaseException as failure:
+                    outcome.put(failure)
+                else:
+                    outcome.put(None)
+
     try:
-        for _ in pool.map(lambda call: call(stop), calls):
+        for busy in busy_locks:
+            start_new_thread(work, (busy,))
+        for outcome in outcomes:
+            if (failure := outcome.get()) is not None:
+                raise failure
             done()
     finally:
         stop[0] = 1
-        pool.shutdown(cancel_futures=True)
+        # A thread that has yet to take its lock will see the flag, and make no call.
+        for busy in busy_locks:
+            with busy:
+                pass
