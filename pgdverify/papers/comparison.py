@@ -1,5 +1,6 @@
 """A printed row beside the computed ones."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.papers.results import Cell, Row
 from pgdverify.training.train import random_start
+from pgdverify.wording import rounded_up
 
 
 def sine_start(size: int) -> Floats:
@@ -55,7 +57,7 @@ class Comparison:
         spread = max((_spread(cell) for row in rows if row.reproduced for cell in row.cells), default=0)
         return (
             f"The paper gives none, so weight k starts at ½ sin k. {self.other_starts} other starts in "
-            f"±{self.scale:g} move the reproduced rows by up to {spread:.1g}."
+            f"±{self.scale:g} move the reproduced rows by up to {rounded_up(spread, 1)}."
         )
 
 
@@ -72,7 +74,9 @@ def _difference(column: str, cell: Cell) -> str:
 
 def _dependence(column: str, cell: Cell) -> str:
     place = "takes in" if cell.lowest <= cell.printed <= cell.highest else "does not reach"
+    scale = 10**cell.decimals
+    lowest, highest = math.floor(cell.lowest * scale) / scale, math.ceil(cell.highest * scale) / scale
     return (
-        f"{column} depends on the unpublished start. Those tried give {cell.text(cell.lowest)} to "
-        f"{cell.text(cell.highest)}, which {place} the printed value."
+        f"{column} depends on the unpublished start. Those tried give {cell.text(lowest)} to "
+        f"{cell.text(highest)}, which {place} the printed value."
     )

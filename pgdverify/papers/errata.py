@@ -22,10 +22,11 @@ from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch
 from pgdverify.training.train import train
+from pgdverify.wording import rounded_down, rounded_up
 
 ASSUMED = ("bounded-activation", "bounded-weights")
 PROMISED = ("monotone", "gradient-vanishes", "weight-bound")
-INFERRED = "This is inferred from the numbers."
+INFERRED = "This is inferred from the numbers, by searching for a match."
 PENALISED = [setting for setting in recurrent_table.SETTINGS if setting[2]]
 
 
@@ -58,7 +59,7 @@ def missing_step_size(eta: float = 3) -> Erratum:
         f"One sample 1 → 1, no bias, λ = 0.5, η = {eta:g}, from w = 0. The activation is bounded and w₀ stays "
         f"at {run.final[0]:g}, yet E goes from {before:.4g} to {after:.4g} in one step, and after {run.steps} "
         f"steps ‖∇E‖ is {gradient:.2g} and ‖w‖ is {norm:.2g}, against the bound "
-        f"{report['weight-bound'].rhs:g}.",
+        f"{rounded_up(report['weight-bound'].rhs or np.inf, 6)}.",
         _values(first_error=before, second_error=after, weight_norm=norm, gradient_norm=gradient),
         met and broken,
     )
@@ -79,7 +80,7 @@ def square_error_rises(study: RecurrentStudy) -> Erratum:
         "It may rise. Only the total error, which adds the penalty, is monotone.",
         f"OR with a bias, η = {eta}, slope {slope}, λ = {lam}. From w = (0.1, −0.2, 0.3, −0.4) the square "
         f"error climbs back by {near:.2g}: too little to see in a figure, but rounding explains only "
-        f"{rounding:.1g}. From (0, 4, 4, −2), outside the paper's range, it climbs by {far:.2g}.",
+        f"{rounded_up(rounding, 1)}. From (0, 4, 4, −2), outside the paper's range, it climbs by {far:.2g}.",
         _values(rise=near, rounding=rounding, rise_from_afar=far),
         bool(min(near, far) > rounding) and all(map(is_monotone, runs)),
     )
@@ -97,7 +98,7 @@ def missing_bias() -> Erratum:
         "The neuron has no bias.",
         "The experiment needs one.",
         "With no bias, the first sample (0, 0) gives the output ½ for all weights, so E ≥ 1/8. The least E "
-        f"at the table's settings is then {least:.4f}, yet {below} printed rows are below 1/8.",
+        f"at the table's settings is then {rounded_down(least, 4)}, yet {below} printed rows are below 1/8.",
         _values(least_error=least, rows_below=below),
         bool(least >= floor) and below > 0,
     )
@@ -123,8 +124,9 @@ def wrong_gradient(study: RecurrentStudy) -> Erratum:
         "Its numbers come from (9) without the slope in g′, which is not the gradient of E, and from the order "
         f"(0, 0), (0, 1), (1, 0), (1, 1). {INFERRED}",
         f"That loop matches {faulty} of the {len(PENALISED)} rows with λ > 0; with the right gradient {right} "
-        f"match, and with the listed order {reordered}. It stops where ‖∇E‖ is still {min(gradients):.2g} to "
-        f"{max(gradients):.2g}, and E rises on the way in {rising} of those rows.",
+        f"match, and with the listed order {reordered}. It stops where ‖∇E‖ is still "
+        f"{rounded_down(min(gradients), 2)} to {rounded_up(max(gradients), 2)}, "
+        f"and E rises on the way in {rising} of those rows.",
         _values(
             rows_matched=faulty,
             rows_with_right_gradient=right,
@@ -173,7 +175,8 @@ def other_total_error() -> Erratum:
         "The table shows the errors (2.1) and (2.2), whose difference is λ‖W‖².",
         f"It shows the mean square error, and that plus (λ/2)‖W‖². {INFERRED}",
         f"In the {len(rows)} rows with λ > 0, the printed total less the printed square error is "
-        f"{shares.min():.3f} to {shares.max():.3f} times λ‖W‖². Where every output is ½, (2.1) gives "
+        f"{rounded_down(shares.min())} to {rounded_up(shares.max())} times λ‖W‖². "
+        "Where every output is ½, (2.1) gives "
         f"{at_zero:g}, and the table settles at {square[-1]:g}.",
         _values(least_share=shares.min(), largest_share=shares.max(), square_error_at_zero=at_zero),
         # Five truncated decimals leave the smallest difference, 0.002, uncertain by 1 %.

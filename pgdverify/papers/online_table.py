@@ -23,7 +23,10 @@ EPOCHS = 200
 STATED = Online(eta=0.8, beta=1.0)
 # The table's total, the mean square error + (λ/2)‖W‖², is E at 2λ divided by this: half the 8 samples.
 TABLE_UNIT = 4
+# Found by searching for a match, as was the number of epochs.
 MATCHING = Online(eta=1.6, beta=0.0005)
+NEAR_MISS = Online(eta=1.6, beta=0.0004)
+FIRST_MATCHED_LAM = 0.005
 
 
 def parity_problem(lam: float, bias: bool) -> Problem:
@@ -66,6 +69,16 @@ class OnlineStudy:
             stated=f"(2.1) to (2.5) on 3-bit parity, with no biases, for {EPOCHS} epochs. The paper gives no β; "
             f"this is β = {STATED.beta:g}.",
             matching=f"Penalised biases in both layers, η₀ = {MATCHING.eta}, β = {MATCHING.beta}, twice the "
-            f"printed λ, {EPOCHS - 1} epochs, and both errors divided by {TABLE_UNIT}.",
+            f"printed λ, {EPOCHS - 1} epochs, and both errors divided by {TABLE_UNIT}. "
+            f"{self._sensitivity()}",
             start=COMPARISON.start_note(rows),
+        )
+
+    def _sensitivity(self) -> str:
+        problem = parity_problem(2 * FIRST_MATCHED_LAM, bias=True)
+        norm = train(problem, NEAR_MISS, EPOCHS - 1, start=sine_start(problem.size)).weight_norm[-1]
+        return (
+            f"β and the number of epochs were fitted to the table: at λ = {FIRST_MATCHED_LAM}, "
+            f"β = {NEAR_MISS.beta} gives ‖W‖ = {norm:.3f} for the printed "
+            f"{float(TABLE_4_1[FIRST_MATCHED_LAM][2]):.3f}."
         )

@@ -1,4 +1,4 @@
-"""The two tables as printed. They are only ever compared with; no computed value depends on them."""
+"""The two tables as printed. No run reads them, but the matching conventions were chosen to fit them."""
 
 # Ding and Wang, Table 1. For each (η, slope) and λ: E and ‖w‖².
 TABLE_1 = {

@@ -8,7 +8,7 @@ from pgdverify.papers.results import Reproduction
 
 NOTE = (
     "The matching conventions are inferred from the printed numbers, and do not come from the authors. "
-    "They are fixed settings: no value is fitted to a printed one."
+    "They were found by searching for a match, so a match is no independent test of them."
 )
 
 

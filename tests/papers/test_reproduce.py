@@ -1,4 +1,6 @@
 import json
+import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -53,6 +55,24 @@ def test_table_4_1_is_reproduced_from_lambda_0_005(result):
     matching = [cell.matching for cell in rows[-1].cells[1:]]
     assert matching == pytest.approx([0.2519593581, 0.6259766414], abs=1e-10)
     assert rows[1].cells[1].stated == pytest.approx(1.0027031119869898, abs=1e-14)
+
+
+def test_the_conventions_are_said_to_come_from_a_search(result):
+    assert "found by searching for a match" in result.note
+    assert "β = 0.0004 gives ‖W‖ = 0.986 for the printed 0.971" in result.tables[1].matching
+
+
+def test_printed_ranges_hold_the_computed_ones(result):
+    cell = result.tables[0].rows[0].cells[1]
+    ends = re.search(r"give (\S+) to (\S+),", result.tables[0].rows[0].reason).groups()
+    assert float(ends[0]) <= cell.lowest < cell.highest <= float(ends[1])
+    erratum = next(erratum for erratum in result.errata if erratum.name == "wrong-gradient")
+    least, largest = map(float, re.search(r"still (\S+) to (\S+),", erratum.counterexample).groups())
+    assert least <= erratum.values["least_gradient_norm"] < erratum.values["largest_gradient_norm"] <= largest
+
+
+def test_the_result_pickles(result):
+    assert pickle.loads(pickle.dumps(result)) == result
 
 
 def test_computed_values_do_not_follow_the_printed_ones(result, monkeypatch):
