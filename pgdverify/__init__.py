@@ -6,6 +6,7 @@ Each public name is imported on first use.
 from pgdverify import display, version
 lazy from pgdverify import datasets, plots, testing
 lazy from pgdverify.claims.check import check
+lazy from pgdverify.claims.proving import prove
 lazy from pgdverify.claims.report import Report
 lazy from pgdverify.data.dataset import Dataset
 lazy from pgdverify.data.scaling import rescale
@@ -20,7 +21,6 @@ lazy from pgdverify.problems.models import FeedForward, RecurrentNeuron
 lazy from pgdverify.problems.penalties import L2
 lazy from pgdverify.problems.problem import Problem
 lazy from pgdverify.proofs.certificate import Certificate
-lazy from pgdverify.proofs.proving import prove
 lazy from pgdverify.proofs.rechecking import verify
 lazy from pgdverify.reports.html import notebook_html as _notebook_html
 lazy from pgdverify.reports.html import write_html

@@ -6,6 +6,7 @@ import os
 from pgdverify.arguments import non_negative
 from pgdverify.claims.check import title_of
 from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.proving import prove
 from pgdverify.claims.report import Report
 from pgdverify.cli.output import add_output_options, require_writable, show_reports
 from pgdverify.cli.problem_options import changed, refuse
@@ -21,7 +22,7 @@ from pgdverify.cli.runs import (
 from pgdverify.errors import InputError
 from pgdverify.papers.experiments import EXPERIMENTS
 from pgdverify.proofs.certificate import Certificate
-from pgdverify.proofs.proving import convergence_statement, prove
+from pgdverify.proofs.proving import convergence_statement
 from pgdverify.symbolic.registry import AUTHORS
 from pgdverify.training.train import START_SCALE
 

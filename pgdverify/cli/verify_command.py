@@ -9,10 +9,14 @@ from pgdverify.errors import InputError
 from pgdverify.proofs.rechecking import verify
 from pgdverify.reports import json_report, verification_report
 
+UNDECIDED = 3
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = (
-        "Exit status: 0 every statement stands, 1 one is rejected or there is none, 2 unreadable file."
+        "The re-check is in Arb. The search for proofs calls some of its bounds, so a fault in those would "
+        "pass both; docs/proofs.md lists them. Exit status: 0 every statement is confirmed, 1 one is "
+        f"rejected or there is none, 2 unreadable file, {UNDECIDED} undecided, as when time runs out."
     )
     parser.add_argument("certificate", metavar="CERT.json", help="from `pgdverify prove --save`")
     parser.add_argument(
@@ -36,4 +40,4 @@ def run(arguments: argparse.Namespace) -> int:
         print(json_report.dumps(verification_report.document(result)))
     else:
         verification_report.print_verification(result)
-    return 0 if result.ok else 1
+    return 0 if result.ok else UNDECIDED if result.undecided else 1

@@ -10,7 +10,15 @@ from pgdverify import kernels
 from pgdverify.proofs.budget import OutOfTime, Undecided
 from pgdverify.proofs.intervals import Intervals, round_up
 from pgdverify.proofs.stationary import Census
-from pgdverify.proofs.subdivision import Neuron, Subdivision, centres, describe, is_exhausted, narrowest
+from pgdverify.proofs.subdivision import (
+    Neuron,
+    Subdivision,
+    centres,
+    describe,
+    in_full,
+    is_exhausted,
+    narrowest,
+)
 from pgdverify.verifier.trap import Trap
 
 # Each round, this many of the unsettled boxes' centres are tried as counterexamples.
@@ -44,7 +52,7 @@ class Basin:
 
     def __init__(self, neuron: Neuron, eta: float, trap: Trap, level: float, region: Intervals) -> None:
         self.level, self.region = level, region
-        self.stability = Subdivision(neuron, region, f"bounding the Hessian where E ≤ {level:g}")
+        self.stability = Subdivision(neuron, region, f"bounding the Hessian where E ≤ {in_full(level)}")
         self.census = Census(neuron, region, level, [trap])
         self._neuron, self._eta = neuron, eta
 
@@ -68,7 +76,9 @@ class Basin:
         except Undecided as reason:
             raise NoBasin(str(reason)) from None
         if other is not None:
-            raise NoBasin(f"There is another stationary point with E ≤ {self.level:g}, at {describe(other)}.")
+            raise NoBasin(
+                f"There is another stationary point with E ≤ {in_full(self.level)}, at {describe(other)}."
+            )
 
     @np.errstate(all="ignore")
     def _bound_steps(self) -> None:
@@ -86,13 +96,13 @@ class Basin:
         centre, width = narrowest(halves)
         if steep.any() or is_exhausted(width):
             raise NoBasin(
-                f"At {describe(probes[steep][0] if steep.any() else centre)}, where E ≤ {self.level:g}, "
+                f"At {describe(probes[steep][0] if steep.any() else centre)}, where E ≤ {in_full(self.level)}, "
                 f"η = {eta:g} is not shown to be below the stability limit."
             )
         exits = np.array([landings < region.lower, landings > region.upper])[:, within].any(axis=1)
         if np.any(exits):
             raise NoBasin(
-                f"A step from where E ≤ {self.level:g} leaves the basin's region.", np.asarray(exits)
+                f"A step from where E ≤ {in_full(self.level)} leaves the basin's region.", np.asarray(exits)
             )
 
 

@@ -19,6 +19,7 @@ from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.batch import BatchConvergence
 from pgdverify.verifier.trap import Trap
+from pgdverify.wording import rounded_down, rounded_up
 
 # A certificate lists every entry of the path up to about this many numbers, and evenly spaced ones beyond.
 LISTED_NUMBERS = 40_000
@@ -40,9 +41,8 @@ def prove_convergence(run: Run, budget: Budget, *, extra_steps: int = 5_000_000)
             return _proof(statement, run)
         if run.observed:
             raise Undecided(
-                f"The exact iteration is lost from the observed path by entry {path.entry}: the path does "
-                "not follow the stated method, or its rounding errors are too large. To prove a run of the "
-                "stated method, train from the same start."
+                f"The exact iteration is lost from the observed path by entry {path.entry}: the two drift "
+                "too far apart to bound. To prove a run of the stated method, train from the same start."
             )
         if first == run.steps:
             raise Undecided(
@@ -157,19 +157,16 @@ def _rate(trap: Trap, eta: float) -> float:
 def _proof(statement: BatchConvergence, run: Run) -> Proof:
     first, last, trap = statement.entries[0], statement.entries[-1], statement.trap
     origin = "this start" if first == 0 else f"the run's entry {first}"
-    iteration = f"In exact arithmetic, the iteration from {origin}"
+    iteration = f"{statement.caveat()}In exact arithmetic, the iteration from {origin}"
     explanation = (
-        f"{iteration} stays within {statement.distance:g} of the computed path up to entry {last}. There it "
-        f"is in a trapping ball of radius {trap.radius:g}, and converges at the rate {statement.rate} a step "
-        f"to one strict local minimiser, enclosed to {trap.minimiser_within:g}, where "
-        f"E = {run.problem.error(trap.centre):.10g}."
+        f"{iteration} stays within {rounded_up(statement.distance)} of the computed path up to entry {last}. "
+        f"There it is in a trapping ball of radius {rounded_down(trap.radius)}, and converges at the rate "
+        f"{statement.rate} a step to one strict local minimiser, enclosed to "
+        f"{rounded_up(trap.minimiser_within)}, where E = {run.problem.error(trap.centre):.10g}."
     )
     if last > run.steps:
         explanation += f" The proof trained {last - run.steps:,} steps past the run's end."
     if first:
-        explanation += (
-            f" Nothing is proved from the start itself: before entry {first}, rounding errors grow too much "
-            "to bound in double precision."
-        )
+        explanation += f" Before entry {first}, rounding errors grow too much to bound in double precision."
     limit = f"{iteration} converges at the rate {statement.rate} a step to a strict local minimiser"
     return Proof(statement, explanation, settled_by_limit(limit))

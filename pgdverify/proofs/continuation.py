@@ -12,6 +12,7 @@ from pgdverify.proofs.traps import Unstable, penalises_every_weight, stationary_
 from pgdverify.training.methods import Batch
 from pgdverify.training.stepping import replay
 from pgdverify.verifier.trap import Trap
+from pgdverify.wording import rounded_down
 
 FIRST_STRETCH = 1024
 # A run may oscillate for a while and then find a flatter valley, so one unstable stretch does not decide.
@@ -82,7 +83,7 @@ class Continuation:
         else:
             self._obstacle = Undecided(
                 f"The run is {np.linalg.norm(last - centre):.3g} from a strict minimiser, and not shown to "
-                f"enter its trapping ball of radius {self.trap.radius:g}. More steps may reach it."
+                f"enter its trapping ball of radius {rounded_down(self.trap.radius)}. More steps may reach it."
             )
         if not isinstance(self._obstacle, Unstable) and self._rises():
             self._obstacle = Unstable(

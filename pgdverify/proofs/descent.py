@@ -29,6 +29,7 @@ from pgdverify.proofs.subdivision import (
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.descent import DescentFromBox, widest_ball
+from pgdverify.wording import rounded_up
 
 LARGEST_START = 1e100
 PROBES = 8
@@ -69,8 +70,8 @@ class Inflow:
 
     def _lost(self, start: Floats, basin: Basin) -> Undecided:
         return Undecided(
-            f"The start {describe(start)} is not shown to descend to E ≤ {basin.level:g} near the minimiser "
-            f"within {self.steps:,} steps. Use a smaller box, or another η."
+            f"The start {describe(start)} is not shown to descend to E ≤ {in_full(basin.level)} near the "
+            f"minimiser within {self.steps:,} steps. Use a smaller box, or another η."
         )
 
 
@@ -142,7 +143,8 @@ def _proof(statement: DescentFromBox, run: Run) -> Proof:
     iteration = f"In exact arithmetic, the iteration from every start in {box}"
     explanation = (
         f"{iteration} never raises E at η = {in_full(statement.eta)}, and converges to one strict local "
-        f"minimiser, enclosed to {trap.minimiser_within:g}, where E = {run.problem.error(trap.centre):.10g}."
+        f"minimiser, enclosed to {rounded_up(trap.minimiser_within)}, where "
+        f"E = {run.problem.error(trap.centre):.10g}."
     )
     if run.observed or np.any((run.start < lower) | (run.start > upper)):
         return Proof(statement, explanation)

@@ -21,6 +21,7 @@ from pgdverify.verifier.online import OnlineConvergence, holding_step
 from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS
+from pgdverify.wording import rounded_down, rounded_up
 
 # A Newton step this short, relative to the weights, means that a stationary point is near.
 NEAR = 1e-3
@@ -160,29 +161,30 @@ def _why_lost(tube: Tube, budget: Budget) -> Undecided:
         remedy = "A larger λ, scaled data, or a smaller β that lets training get further may help."
     return Undecided(
         f"Beyond entry {_entry_text(tube.entry)}, rounding errors can no longer be bounded by "
-        f"{WEIGHT_ROOM:.2g}; there E = {enclosed.problem.error(w):.4g} and the Hessian's least eigenvalue is "
-        f"{least:.3g}. {remedy}"
+        f"{rounded_down(WEIGHT_ROOM, 2)}; there E = {enclosed.problem.error(w):.4g} and the Hessian's least "
+        f"eigenvalue is {least:.3g}. {remedy}"
     )
 
 
 def _entry_text(entry: arb) -> str:
     if entry < TRAINABLE:
         return f"{int(float(entry)):,}"
-    return f"10^{float(entry.log_base(10)):.5g}"
+    return f"≈10^{float(entry.log_base(10)):.5g}"
 
 
 def _proof(statement: OnlineConvergence, tube: Tube, run: Run) -> Proof:
     trap = statement.trap
-    iteration = f"In exact arithmetic, the iteration from the run's last state (entry {run.steps:,})"
+    origin = f"the run's last state (entry {run.steps})" if run.steps else "this start"
+    iteration = f"{statement.caveat()}In exact arithmetic, the iteration from {origin}"
     approach = "is"
     if tube.legs:
         approach = (
-            f"stays within {max(leg.radius for leg in tube.legs):g} of a computed curve up to entry "
+            f"stays within {rounded_up(max(leg.radius for leg in tube.legs))} of a computed curve up to entry "
             f"{_entry_text(tube.entry)}. There it is"
         )
     explanation = (
-        f"{iteration} {approach} in a trapping ball of radius {statement.reach:g}, and converges to one "
-        f"strict local minimiser, enclosed to {trap.minimiser_within:g}, where "
+        f"{iteration} {approach} in a trapping ball of radius {rounded_down(statement.reach)}, and converges "
+        f"to one strict local minimiser, enclosed to {rounded_up(trap.minimiser_within)}, where "
         f"E = {run.problem.error(trap.centre):.10g} and ‖W‖ = {round(np.linalg.norm(trap.centre), 9):.4g}."
     )
     if run.observed:

@@ -1,4 +1,4 @@
-"""`prove`: from a run to a certificate."""
+"""From a run to a certificate, by way of the searches."""
 
 import inspect
 import pkgutil
@@ -13,17 +13,23 @@ from pgdverify.proofs.certificate import Certificate, Proof, record_of
 from pgdverify.proofs.searches import SEARCHES
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
+from pgdverify.verifier.doubles import arithmetic_fault
 
 SOURCE = "interval arithmetic"
 
 
 def prove(
-    run: Run, *, time_limit: float = 60.0, statements: str | Iterable[str] | None = None, **options: Any
+    run: Run,
+    premise: Callable[[Run], None] = lambda run: None,
+    /,
+    *,
+    time_limit: float = 60.0,
+    statements: str | Iterable[str] | None = None,
+    **options: Any,
 ) -> Certificate:
-    """Seek a proof that the run's iteration converges, within `time_limit` seconds.
+    """The work of `pv.prove`. The proofs are about the stated method, whatever an observed path does.
 
-    `statements` names what to prove instead of that, and `options` go to the searches that take them;
-    docs/proofs.md lists both. What cannot be proved is `inconclusive`, with the reason.
+    `premise` raises `Undecided` if none should be sought for this run.
     """
     if not isinstance(run, Run):
         raise InputError(f"run is a {type(run).__name__}; pass the result of train or observe")
@@ -38,17 +44,24 @@ def prove(
         raise InputError(f"{min(unknown)} is not an option of {' or '.join(searches)}; leave it out")
 
     problem = record_of(run.problem) if isinstance(run.problem, Problem) else None
+    try:
+        if problem is None:
+            raise Undecided(
+                "Proofs need E in interval arithmetic, which exists only for a Problem with a "
+                "RecurrentNeuron or a FeedForward model."
+            )
+        if fault := arithmetic_fault():
+            raise Undecided(fault)
+        premise(run)
+    except Undecided as reason:
+        return Certificate(problem, tuple(_inconclusive(name, reason) for name in searches), ())
+
     findings, proofs = [], []
     for name, search in searches.items():
         try:
-            if problem is None:
-                raise Undecided(
-                    "Proofs need E in interval arithmetic, which exists only for a Problem with a "
-                    "RecurrentNeuron or a FeedForward model."
-                )
             proof = search(run, budget, **taken[name])
         except (Undecided, FloatingPointError) as reason:
-            findings.append(Finding(name, SOURCE, Verdict.INCONCLUSIVE, str(reason)))
+            findings.append(_inconclusive(name, reason))
         else:
             proofs.append(proof)
             text = proof.statement.text()
@@ -58,6 +71,10 @@ def prove(
 
 def convergence_statement(run: Run) -> str:
     return "batch-convergence" if isinstance(run.method, Batch) else "online-convergence"
+
+
+def _inconclusive(name: str, reason: Exception) -> Finding:
+    return Finding(name, SOURCE, Verdict.INCONCLUSIVE, str(reason))
 
 
 def _search(name: str) -> Callable[..., Proof]:

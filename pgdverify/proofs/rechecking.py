@@ -1,4 +1,4 @@
-"""`verify`: the independent verifier first, then the compiled intervals for what it leaves out."""
+"""`verify`: the verifier in Arb first, then the compiled intervals for what it leaves out."""
 
 import os
 import pkgutil
@@ -8,7 +8,7 @@ from dataclasses import replace
 from pgdverify.verifier.document import read
 from pgdverify.verifier.problem import ProblemRecord
 from pgdverify.verifier.statement import Statement
-from pgdverify.verifier.verification import CheckedStatement, Verification, check_document
+from pgdverify.verifier.verification import UNDECIDED, CheckedStatement, Verification, check_document
 
 # One line a kind: "module:function". It takes (problem, statement, budget), redoes every part that Arb may
 # leave out, and raises `Undecided` unless they all go through.
@@ -48,14 +48,18 @@ def _recheck(
         pkgutil.resolve_name(RECHECKS[outcome.kind])(problem_of(record), statement, budget)
     except OutOfTime as reason:
         explanation = (
-            f"Undecided, not shown to be false: there was no time to re-check {outcome.unchecked}, in Arb "
-            f"or in the compiled intervals. {reason}"
+            f"{UNDECIDED}: there was no time to re-check {outcome.unchecked}, in Arb or in the compiled "
+            f"intervals. {reason}"
         )
-        return replace(outcome, ok=False, explanation=explanation)
-    except (Undecided, FloatingPointError) as reason:
+        return replace(outcome, explanation=explanation)
+    except Undecided as reason:
         explanation = (
             f"Rejected: Arb did not re-check {outcome.unchecked}, and the compiled intervals do not confirm "
             f"the statement. {reason}"
         )
-        return replace(outcome, ok=False, explanation=explanation)
-    return replace(outcome, explanation=f"{outcome.explanation} They were run again, and confirm it.")
+        return replace(outcome, undecided=False, explanation=explanation)
+    explanation = (
+        f"Re-checked in Arb, except for {outcome.unchecked}, which rests on the compiled intervals alone. "
+        "They were run again, and confirm it."
+    )
+    return replace(outcome, ok=True, undecided=False, explanation=explanation)

@@ -41,7 +41,9 @@ class Census:
         self, neuron: Neuron, box: Intervals, level: float, known: Sequence[StationaryPoint | Trap]
     ) -> None:
         self.known = list(known)
-        self.search = Subdivision(neuron, box, f"ruling out other stationary points where E ≤ {level:g}")
+        self.search = Subdivision(
+            neuron, box, f"ruling out other stationary points where E ≤ {in_full(level)}"
+        )
         self._neuron, self._box, self._level = neuron, box, level
 
     def advance(self) -> Floats | None:
@@ -68,8 +70,8 @@ class Census:
         if is_exhausted(width):
             raise Undecided(
                 f"Near {describe(centre)}, double precision can neither find nor rule out a stationary point "
-                f"with E ≤ {self._level:g}: the Hessian is singular there, or E is at the level. Another λ "
-                "or level would decide."
+                f"with E ≤ {in_full(self._level)}: the Hessian is singular there, or E is at the level. "
+                "Another λ or level would decide."
             )
         return None
 

@@ -60,7 +60,7 @@ class Neuron(Enclosed):
                 widths = half_widths(network_of(record_of(self.problem)), level)
         except Rejected as reason:
             raise Undecided(
-                f"Where E ≤ {level:g}, {reason}. Use another level, or a larger penalty on every weight."
+                f"Where E ≤ {in_full(level)}, {reason}. Use another level, or a larger penalty on every weight."
             ) from None
         return Intervals(-widths, widths)
 

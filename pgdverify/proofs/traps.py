@@ -17,6 +17,7 @@ from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.statement import Rejected
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS, MOST_FACTORS, MOST_WEIGHTS
+from pgdverify.wording import rounded_down, rounded_up
 
 NEWTON_STEPS = 40
 ENCLOSURE_GOAL = 1e-10
@@ -64,9 +65,9 @@ def trap_around(enclosed: Enclosed, centre: Floats, budget: Budget, *, eta: floa
     narrow, wide = 16 * max(within, ULP), 4 * (1 + float(np.abs(centre).max()))
     if not (narrow < wide and bounded(narrow := round_up(narrow))):
         raise Undecided(
-            f"The Hessian at the minimiser, with eigenvalues from {values[0]:.3g} to {values[-1]:.3g}, is "
-            "too nearly singular, or too near the stability limit, to bound on a ball in double precision. "
-            "A larger λ or scaled data would help."
+            f"The Hessian at the minimiser, with eigenvalues from {rounded_down(values[0])} to "
+            f"{rounded_up(values[-1])}, is too nearly singular, or too near the stability limit, to bound on "
+            "a ball in double precision. A larger λ or scaled data would help."
         )
     while wide > 1.25 * narrow:
         middle = round_down(math.sqrt(narrow * wide))
@@ -157,8 +158,8 @@ def _require_stable_minimiser(enclosed: Enclosed, values: Floats, spread: float,
         )
     if eta is not None and eta * values[-1] >= 2:
         raise Unstable(
-            f"η = {eta:g} is above the stability limit 2/λ_max = {2 / values[-1]:.6g} of the nearest "
-            "minimiser, which therefore repels the iteration. Use a smaller η."
+            f"η = {eta} is above the stability limit 2/λ_max = {rounded_down(2 / values[-1], 6)} of the "
+            "nearest minimiser, which therefore repels the iteration. Use a smaller η."
         )
 
 

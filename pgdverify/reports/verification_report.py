@@ -7,14 +7,15 @@ from pgdverify.verifier.verification import Verification
 
 
 def document(result: Verification) -> dict[str, object]:
-    return {"ok": result.ok, "complete": result.complete, **asdict(result)}
+    return {"ok": result.ok, "complete": result.complete, "undecided": result.undecided, **asdict(result)}
 
 
 def print_verification(result: Verification) -> None:
     terminal = console()
     terminal.print(plain(result.problem))
     for statement in result.statements:
-        mark, style = ("✓", "bold green") if statement.ok else ("✗", "bold red")
+        failure = ("?", "bold yellow") if statement.undecided else ("✗", "bold red")
+        mark, style = ("✓", "bold green") if statement.ok else failure
         terminal.print()
         terminal.print(plain(f"{mark} {statement.kind}: {statement.explanation}", style))
         terminal.print(plain(statement.text))

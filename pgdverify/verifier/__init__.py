@@ -1,4 +1,6 @@
 """The certificate format and its re-checker in Arb.
 
-This is a second implementation on purpose. Of the rest of pgdverify it imports only `errors`.
+E and its derivatives are written a second time here on purpose: of the rest of pgdverify this imports only
+`errors`. The search does call some of the bounds here, so a fault in those would pass both. docs/proofs.md
+lists them.
 """

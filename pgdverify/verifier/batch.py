@@ -9,7 +9,7 @@ from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import Network
 from pgdverify.verifier.precision import clock, working_precision
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, require
+from pgdverify.verifier.statement import Statement, caveat_from, require
 from pgdverify.verifier.trap import Trap
 
 # An enclosure this much narrower than the stated distance decides the comparison with it.
@@ -36,11 +36,14 @@ class BatchConvergence(Statement):
     def text(self) -> str:
         first, last = min(self.entries, default=0), max(self.entries, default=0)
         return (
-            f"{self.trap.text()} In exact arithmetic, w ← w − η∇E(w) with η = {self.eta}, started from the "
-            f"path's entry {first}, is within {self.distance} of each listed entry of the path, and within "
-            f"{self.last_distance} of entry {last}. From there on it stays in the ball, and each step "
-            f"multiplies ‖w − w*‖ by at most {self.rate}, so it converges to w*."
+            f"{self.caveat()}{self.trap.text()} In exact arithmetic, w ← w − η∇E(w) with η = {self.eta}, "
+            f"started from the path's entry {first}, is within {self.distance} of each listed entry of the "
+            f"path, and within {self.last_distance} of entry {last}. From there on it stays in the ball, and "
+            f"each step multiplies ‖w − w*‖ by at most {self.rate}, so it converges to w*."
         )
+
+    def caveat(self) -> str:
+        return caveat_from(min(self.entries, default=0))
 
     def check(self, network: Network, deadline: float) -> str | None:
         require(self.path.shape == (len(self.entries), network.size), "the path has the wrong shape")

@@ -10,7 +10,7 @@ from pgdverify.verifier.epoch import variation
 from pgdverify.verifier.leg import WEIGHT_ROOM, Leg, Span, curve
 from pgdverify.verifier.network import FeedForward, Network
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, require
+from pgdverify.verifier.statement import Statement, caveat_from, require
 from pgdverify.verifier.trap import Trap
 
 
@@ -33,11 +33,15 @@ class OnlineConvergence(Statement):
         for leg in self.legs[-1:]:
             last = f"{leg.end}·2^{leg.doublings}" if leg.doublings else str(leg.end)
         return (
-            f"{self.trap.text()} Take the online iteration in exact arithmetic, with the samples in their "
+            f"{self.caveat()}{self.trap.text()} "
+            "Take the online iteration in exact arithmetic, with the samples in their "
             f"listed order and η_n = 1/(1/{self.eta} + {self.beta}·n) in epoch n, from the listed start as "
             f"entry {self.entry}. From entry {last} on it stays within {self.reach} of w*, and it converges "
             f"to w*, as O(n^−p) for every p below both 1 and {self.trap.least_curvature}/{self.beta}."
         )
+
+    def caveat(self) -> str:
+        return caveat_from(self.entry)
 
     def check(self, network: Network, deadline: float) -> str | None:
         require(isinstance(network, FeedForward), "the online method needs a feed-forward network")

@@ -17,6 +17,11 @@ def require(certain: object, failure: str) -> None:
         raise Rejected(failure)
 
 
+def caveat_from(entry: int) -> str:
+    """What must go before every sentence about an iteration that is followed from this entry of a run."""
+    return f"Nothing is proved from the start, only from entry {entry}. " if entry else ""
+
+
 class Statement(ABC):
     """One theorem about a certificate's problem. Each kind is a frozen dataclass; see `records.decode`."""
 
@@ -25,6 +30,10 @@ class Statement(ABC):
     @abstractmethod
     def text(self) -> str:
         """The theorem in words, from the fields alone. A file's stored text must equal it."""
+
+    def caveat(self) -> str:
+        """What `text` begins with, if a reader could take the theorem for more than it says."""
+        return ""
 
     @abstractmethod
     def check(self, network: Network, deadline: float) -> str | None:

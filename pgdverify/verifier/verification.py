@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from pgdverify.errors import InputError
 from pgdverify.verifier.document import Document, read
+from pgdverify.verifier.doubles import arithmetic_fault
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.precision import clock, working_precision
 from pgdverify.verifier.statement import Rejected, Statement, require
@@ -14,17 +15,22 @@ BITS = 128
 # A Hessian takes samples × weights factors and weights³ operations, which a short file could make any number.
 MOST_WEIGHTS = 400
 MOST_FACTORS = 4_000_000
+UNDECIDED = "Undecided, not shown to be false"
 
 
 @dataclass(frozen=True)
 class CheckedStatement:
-    """`text` is derived from the numbers. `unchecked` is the part that Arb did not re-check, or None."""
+    """`text` is derived from the numbers. `unchecked` is the part that Arb did not re-check, or None.
+
+    `ok` says that every part was re-checked. Otherwise the statement is `undecided`, or else rejected.
+    """
 
     kind: str
     text: str
     ok: bool
     explanation: str
     unchecked: str | None = None
+    undecided: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +49,12 @@ class Verification:
         return self.ok and all(statement.unchecked is None for statement in self.statements)
 
     @property
+    def undecided(self) -> bool:
+        """Not `ok`, but only because some re-check could not be made: no step of an argument failed."""
+        failed = [statement for statement in self.statements if not statement.ok]
+        return bool(failed) and all(statement.undecided for statement in failed)
+
+    @property
     def explanation(self) -> str:
         lines = [f"{statement.kind}: {statement.explanation}" for statement in self.statements]
         return "\n".join(lines) or "The certificate holds no statement, so it proves nothing."
@@ -52,10 +64,10 @@ class Verification:
 
 
 def verify(path: str | os.PathLike[str], *, time_limit: float = 60.0) -> Verification:
-    """Re-check a certificate in Arb. A truncated or malformed file raises `InputError`.
+    """Re-check a certificate in Arb alone. A truncated or malformed file raises `InputError`.
 
     `time_limit`, in seconds for each statement, bounds the parts that can be too slow in Arb, such as a long
-    path. What it leaves out is named in `unchecked`.
+    path. What it leaves out is named in `unchecked`, and makes the statement `undecided`.
     """
     return check_document(read(path), time_limit)
 
@@ -70,9 +82,15 @@ def check_document(document: Document, time_limit: float) -> Verification:
 
 def _check(document: Document, statement: Statement, stored_text: str, time_limit: float) -> CheckedStatement:
     kind, text = statement.kind, statement.text()
+    if fault := arithmetic_fault():
+        return CheckedStatement(kind, text, False, f"{UNDECIDED}. {fault}", undecided=True)
     try:
         require(document.problem_text == document.problem.text(), "the problem's text and numbers differ")
-        require(stored_text == text, "the statement's text and numbers differ")
+        # The caveat adds nothing to the theorem, and files of the same format exist without it.
+        require(
+            stored_text in (text, text.removeprefix(statement.caveat())),
+            "the statement's text and numbers differ",
+        )
         require(
             document.problem.size <= min(MOST_WEIGHTS, MOST_FACTORS // len(document.problem.targets)),
             f"the problem has over {MOST_WEIGHTS} weights, or over {MOST_FACTORS:,} samples × weights",
@@ -86,5 +104,5 @@ def _check(document: Document, statement: Statement, stored_text: str, time_limi
         return CheckedStatement(kind, text, False, f"Rejected: {failure}.")
     if unchecked is None:
         return CheckedStatement(kind, text, True, "Re-checked in full in Arb.")
-    explanation = f"Re-checked in Arb, except for {unchecked}, which rests on the compiled intervals alone."
-    return CheckedStatement(kind, text, True, explanation, unchecked)
+    explanation = f"{UNDECIDED}: Arb had no time to re-check {unchecked}. Raise time_limit."
+    return CheckedStatement(kind, text, False, explanation, unchecked, undecided=True)

@@ -5,6 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from support.cases import r1
+from support.ticks import ticking_clock
+
+
+@pytest.fixture(autouse=True)
+def time_limits_count_work():
+    with ticking_clock():
+        yield
 
 
 def test_bare_prove_proves_both_experiments_and_verify_accepts_them(cli):
@@ -14,7 +21,7 @@ def test_bare_prove_proves_both_experiments_and_verify_accepts_them(cli):
         ["batch-convergence", "stationary-points", "descent-from-box"], "proved"
     )
     for paper in ("online", "recurrent"):
-        verified = cli(f"verify paper-{paper}.json --time-limit 0.5 --json")
+        verified = cli(f"verify paper-{paper}.json --time-limit 0.1 --json")
         assert (verified.status, verified.json["ok"]) == (0, True)
 
 
@@ -38,6 +45,21 @@ def test_verify_rejects_a_changed_step_size_and_names_a_truncated_file(cli):
     Path("cut.json").write_text(text[: len(text) // 2])
     cut = cli("verify cut.json")
     assert (cut.status, "cut.json" in cut.err) == (2, True)
+
+
+def test_verify_out_of_time_claims_neither_success_nor_a_refutation(cli):
+    cli("prove --data or --eta 0.5 --save good.json")
+    shown, result = (cli(f"verify good.json --time-limit 1e-9 {option}") for option in ("", "--json"))
+    assert (shown.status, result.status) == (3, 3)
+    assert "? batch-convergence: Undecided" in shown.out
+    assert [result.json[field] for field in ("ok", "complete", "undecided")] == [False, False, True]
+
+
+def test_prove_is_inconclusive_on_a_loop_that_departs_from_its_method(cli):
+    np.save("path.npy", r1(lam=0.010001, steps=300).weights)
+    result = cli("prove --data or --slope 0.8 --weights path.npy --eta 0.5 --lambda 0.01 --json")
+    assert (result.status, result.verdicts()) == (0, {"batch-convergence": "inconclusive"})
+    assert "does not follow" in result.out
 
 
 @pytest.mark.parametrize(

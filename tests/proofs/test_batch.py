@@ -74,7 +74,9 @@ def test_the_verifier_accepts_what_the_search_proves(tmp_path):
         problem = random_problem(rng, recurrent=case % 2, lam=0.3)
         certificate = pv.prove(pv.train(problem, pv.Batch(0.05), 10, seed=case))
         certificate.save(tmp_path / "proof.json")
-        assert verify_in_arb(tmp_path / "proof.json", time_limit=0.02).ok, certificate.explanation
+        in_arb = verify_in_arb(tmp_path / "proof.json", time_limit=0.02)
+        # Arb follows only the first steps of a long path, and `recheck` follows it all.
+        assert in_arb.ok or in_arb.undecided, in_arb.explanation
         recheck(problem, certificate.statements[0], Budget(60))
 
 
@@ -93,7 +95,7 @@ def test_real_data(tmp_path):
     assert statement.entries[0] == 0
     assert statement.trap.minimiser_within <= 1e-10
     certificate.save(tmp_path / "proof.json")
-    result = pv.verify(tmp_path / "proof.json", time_limit=20)
+    result = pv.verify(tmp_path / "proof.json", time_limit=0.1)
     assert result.ok
     assert not result.complete
     assert "rests on the compiled intervals alone" in result.explanation
@@ -103,7 +105,7 @@ def test_real_data(tmp_path):
     path[-2] += 1e-6
     forged = serialise(certificate.problem, [replace(statement, path=path)])
     (tmp_path / "proof.json").write_text(forged, encoding="utf-8")
-    assert not pv.verify(tmp_path / "proof.json", time_limit=20).ok
+    assert "Rejected" in pv.verify(tmp_path / "proof.json", time_limit=0.1).explanation
 
 
 @pytest.mark.parametrize("steps", [0, 1, 20])

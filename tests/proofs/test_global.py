@@ -1,11 +1,10 @@
 """All stationary points in a level set, and descent from a box of starts."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
+from support.interrupts import assert_ctrl_c_stops
 from support.proofs import case_r1, or_problem
+from support.ticks import TICK
 
 import pgdverify as pv
 from pgdverify import kernels
@@ -130,7 +129,7 @@ def test_what_cannot_be_searched_is_inconclusive(statement):
         (pv.Problem(pv.FeedForward(1), SERIES, pv.L2(0.1)), "need a recurrent neuron"),
     ]:
         assert reason in refusal(run_of(problem), statement)
-    assert "time limit" in refusal(run_of(or_problem(0.8, 0.001)), statement, time_limit=0.01)
+    assert "time limit" in refusal(run_of(or_problem(0.8, 0.001)), statement, time_limit=3 * TICK)
 
 
 @pytest.mark.parametrize(
@@ -198,21 +197,13 @@ def test_the_certificate_depends_on_neither_threads_nor_instruction_set(monkeypa
     assert len(files) == 1
 
 
-INTERRUPTED = """
-import os, signal, threading
-import pgdverify as pv
-
-signal.signal(signal.SIGINT, signal.default_int_handler)
+ENDLESS = """
+pv.prove(pv.train(pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(1)), pv.Batch(0.1), 1),
+         statements="stationary-points")
 problem = pv.Problem(pv.RecurrentNeuron(pv.Tanh()), pv.datasets.parity(5), pv.L2(1e-4))
-run, prove = pv.train(problem, pv.Batch(0.01), 1, seed=0), pv.prove
-threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
-try:
-    prove(run, statements="stationary-points", time_limit=600, threads=2)
-except KeyboardInterrupt:
-    print("stopped")
+run = pv.train(problem, pv.Batch(0.01), 1, seed=0)
 """
 
 
 def test_ctrl_c_stops_the_search():
-    result = subprocess.run([sys.executable, "-c", INTERRUPTED], capture_output=True, text=True, timeout=60)
-    assert result.stdout == "stopped\n", result.stderr
+    assert_ctrl_c_stops(ENDLESS, 'pv.prove(run, statements="stationary-points", time_limit=1e6, threads=2)')

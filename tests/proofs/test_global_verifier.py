@@ -34,7 +34,7 @@ def flow():
 
 @pytest.fixture(params=["arb", "compiled"])
 def judge(request, tmp_path, monkeypatch):
-    """Leaves the exhaustive parts to the independent verifier alone, or to the compiled search alone."""
+    """Leaves the exhaustive parts to Arb alone, or to the compiled search alone."""
     # Sampling would refute most of these statements before the intervals had to.
     monkeypatch.setattr(descent, "rehearse", lambda *arguments: None)
 
@@ -152,7 +152,7 @@ def test_a_statement_that_nothing_has_time_to_recheck_is_undecided(census, flow,
     statements = [census, flow, *pv.prove(RUN).statements]
     (tmp_path / "proof.json").write_text(serialise(RECORD, statements), encoding="utf-8")
     outcomes = pv.verify(tmp_path / "proof.json", time_limit=1e-9).statements
-    assert [outcome.ok for outcome in outcomes] == [False] * 3
+    assert [(outcome.ok, outcome.undecided) for outcome in outcomes] == [(False, True)] * 3
     for outcome in outcomes:
         assert outcome.explanation.startswith("Undecided, not shown to be false")
         assert "Raise time_limit" in outcome.explanation

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from numpy.polynomial import Chebyshev, Polynomial
 from support.cases import f1, f3
+from support.proofs import arb_network
 
 import pgdverify as pv
 from pgdverify.proofs.budget import Budget, Undecided
@@ -16,6 +17,8 @@ from pgdverify.proofs.legs import recheck
 from pgdverify.symbolic.precise import PreciseProblem
 from pgdverify.training.train import random_start
 from pgdverify.verifier import verification
+from pgdverify.verifier.online import holding_step
+from pgdverify.verifier.precision import working_precision
 
 LIMIT_CLAIMS = {
     "weights-converge",
@@ -112,6 +115,21 @@ def test_the_exact_iteration_stays_in_the_tube():
         first = leg.end
 
 
+@pytest.mark.parametrize("shrink", [1, 1e-3, 1e-6])
+def test_an_epoch_at_the_holding_step_keeps_the_ball(shrink):
+    """The search and the verifier share `holding_step`, so neither checks it. Training does, here."""
+    problem = pv.Problem(pv.FeedForward(1), pv.Dataset([[1], [-1], [0.5]], [1, 0, 0]), pv.L2(0.1))
+    (statement,) = pv.prove(pv.train(problem, pv.Online(0.8, 0.2), 50, seed=0)).statements
+    trap, reach = statement.trap, shrink * statement.reach
+    with working_precision(128):
+        eta = float(holding_step(arb_network(problem), trap, reach, statement.step_room).lower())
+    assert eta > 0
+    precise = PreciseProblem.of(problem)
+    for direction in [*trap.basis.T, *-trap.basis.T]:
+        w = precise.online_epoch((trap.centre + 0.999 * reach * direction).tolist(), eta)
+        assert precise.norm([a - b for a, b in zip(w, trap.centre.tolist(), strict=True)]) <= reach
+
+
 @pytest.mark.parametrize(("lam", "beta", "start"), [(0.7, 0.01, (0.1, 0.1)), (2.0, 10.0, (3.0, -2.0))])
 def test_legs_grow_long_where_every_sample_s_gradient_vanishes(lam, beta, start):
     """Rounding errors vanish at W = 0 here. What is left of the remainder must not shorten the legs."""
@@ -174,9 +192,8 @@ def test_the_verifier_names_what_it_had_no_time_for(tmp_path):
     small_certificate().save(tmp_path / "certificate.json")
     result = verification.verify(tmp_path / "certificate.json", time_limit=1e-9)
     legs = len(small_certificate().statements[0].legs)
-    assert result.ok
-    assert not result.complete
-    assert f"last {legs} of {legs} legs, which rests on the compiled intervals" in result.explanation
+    assert (result.ok, result.complete, result.undecided) == (False, False, True)
+    assert f"last {legs} of {legs} legs" in result.explanation
 
 
 def with_leg(statement, index, **changes):

@@ -22,9 +22,9 @@ def test_threads_get_the_serial_results_and_leave_the_precision_as_it_was(caller
 
     def work(number, start=lambda: None):
         start()
-        pv.prove(runs[number], time_limit=1e6).save(path := tmp_path / f"{number}.json")
-        verdict = pv.check(runs[number], prove=True, time_limit=1e6)["weights-converge"].verdict
-        return path.read_bytes(), pv.verify(path, time_limit=1e6).complete, verdict
+        pv.prove(runs[number]).save(path := tmp_path / f"{number}.json")
+        verdict = pv.check(runs[number], prove=True)["weights-converge"].verdict
+        return path.read_bytes(), pv.verify(path).complete, verdict
 
     serial = [work(0), work(1)]
     assert [result[1:] for result in serial] == [(True, "proved")] * 2

@@ -54,7 +54,8 @@ def test_the_verifier_imports_nothing_else_of_the_product():
         "print(*{name.split('.')[1] for name in sys.modules if name.startswith('pgdverify.')})"
     )
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
-    assert set(loaded.split()) == {"errors", "verifier"}
+    # The package itself always loads these two.
+    assert set(loaded.split()) - {"display", "version"} == {"errors", "verifier"}
 
 
 def test_a_true_statement_passes_and_a_weaker_one_too(certificate, saved, tmp_path):
@@ -157,7 +158,7 @@ def test_a_changed_text_is_rejected(saved, part):
 def test_a_change_to_a_part_that_is_not_rechecked_is_rejected(saved):
     assert "between entries 0 and" in verify_in_arb(saved, time_limit=1e-9).statements[0].unchecked
     edited(saved, saved, lambda content: content["statements"][0]["path"][50].reverse())
-    assert not verify_in_arb(saved, time_limit=1e-9).ok
+    assert "Rejected: the file was changed" in verify_in_arb(saved, time_limit=1e-9).explanation
 
 
 def test_an_inconclusive_certificate_proves_nothing(tmp_path):
