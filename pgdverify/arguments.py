@@ -2,13 +2,14 @@
 
 import math
 import numbers
-import os
 from decimal import Decimal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from pgdverify import machine
 from pgdverify.errors import InputError
+from pgdverify.wording import rounded_down
 
 type Floats = NDArray[np.float64]
 
@@ -74,11 +75,11 @@ def _finite_number(name: str, value: object) -> float:
 
 
 def require_memory(what: str, doubles: int, remedy: str) -> None:
-    """Refuse to allocate so many doubles if they would take over half of this machine's memory."""
-    limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    """Refuse to allocate so many doubles if they would take over half of the memory that this process may use."""
+    limit = machine.memory() // 2
     if 8 * doubles > limit:
         needed = Decimal(8 * doubles) / 10**9
         raise InputError(
-            f"{what} would take {needed:.3g} GB, and the limit is {limit / 1e9:.3g} GB, "
-            f"half of this machine's memory; {remedy}"
+            f"{what} would take {needed:.3g} GB, and the limit is {rounded_down(limit / 1e9)} GB, "
+            f"half of the memory that this process may use; {remedy}"
         )

@@ -1,6 +1,5 @@
 """Runs kernel calls so that Ctrl-C stops them, on several threads where that pays."""
 
-import os
 from _thread import start_new_thread
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -9,6 +8,7 @@ from threading import Lock
 
 import numpy as np
 
+from pgdverify import machine
 from pgdverify.arguments import Floats
 
 type Call = Callable[[Floats], object]
@@ -20,7 +20,7 @@ WORTH_THREADS = 3_000_000
 
 
 def available_threads() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return machine.cores()
 
 
 def perform(
