@@ -2,8 +2,8 @@
 
 import io
 import math
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, wraps
 from typing import Any
 
 import numpy as np
@@ -39,12 +39,29 @@ WIDE = 15.0
 # A logarithmic axis within these ends is labelled 0.01 and 1,000, and a longer one with powers of 10.
 PLAIN_TICKS = (2e-4, 5e4)
 
+# matplotlib has one set of settings and one parser of formulas for all threads, and holds this lock while it draws
+# any figure. With a lock of our own, the parser would still be shared with the user's figures.
+MATPLOTLIB = Figure._render_lock  # type: ignore[attr-defined]
+
+
+def in_turn[**P, R](function: Callable[P, R]) -> Callable[P, R]:
+    """For what reads matplotlib's settings, which are not the user's while a page's image is made."""
+
+    @wraps(function)
+    def locked(*arguments: P.args, **options: P.kwargs) -> R:
+        with MATPLOTLIB:
+            return function(*arguments, **options)
+
+    return locked
+
 
 class Sheet(Figure):
     """A figure that pyplot does not know of, and that a notebook shows all the same."""
 
     def __init__(self, size: tuple[float, float] = PANEL) -> None:
         super().__init__(figsize=size, layout="constrained")
+
+    savefig = in_turn(Figure.savefig)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -142,13 +159,16 @@ def drawable(values: Floats) -> Floats:
     return np.clip(values, -1e50 * HIGHEST, 1e50 * HIGHEST)
 
 
-def draw_level(axes: Axes, value: float, name: str, **style: Any) -> None:
-    """A horizontal line, whose legend entry has its value even if it lies off the scale."""
+def draw_level(
+    axes: Axes, value: float, name: str, rounded: Callable[[float, int], str], **style: Any
+) -> None:
+    """A horizontal line, whose legend entry has its value, `rounded` to the safe side, even off the scale."""
     low, high = axes.get_ylim()
+    label = f"{name} {mathematical(float(rounded(value, 4)))}"
     if low <= value <= high:
-        axes.axhline(value, label=f"{name} {mathematical(value)}", **style)
+        axes.axhline(value, label=label, **style)
     else:
-        remark(axes, f"{name} {mathematical(value)}, off the scale")
+        remark(axes, f"{label}, off the scale")
 
 
 def remark(axes: Axes, text: str) -> None:

@@ -3,8 +3,8 @@
 import base64
 import io
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache
 
 from matplotlib import mathtext, style
@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
-from pgdverify.reports.drawing import Sheet
+from pgdverify.reports.drawing import MATPLOTLIB, Sheet
 
 FORMULA_FONT = FontProperties(size=14, math_fontfamily="stix")
 _SUM = re.compile(r"\\sum([_^](\{[^{}]*\}|\w))+")
@@ -42,9 +42,11 @@ def formula_address(formula: str) -> str | None:
         return _address(figure)
 
 
-def _own_style() -> AbstractContextManager[None]:
+@contextmanager
+def _own_style() -> Iterator[None]:
     """A page looks the same whatever the user's settings, and the same result gives the same bytes."""
-    return style.context(["default", {"svg.hashsalt": "pgdverify"}])
+    with MATPLOTLIB, style.context(["default", {"svg.hashsalt": "pgdverify"}]):
+        yield
 
 
 def _address(figure: Figure) -> str:

@@ -25,7 +25,7 @@ from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILI
 from pgdverify.reports.thinning import envelope, marked
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
-from pgdverify.wording import counted
+from pgdverify.wording import counted, rounded_down, rounded_up
 
 # Most of what happens in a longer run happens early, so its steps go on a logarithmic axis.
 MOST_LINEAR_STEPS = 100
@@ -35,6 +35,7 @@ VIOLATION = {"marker": "x", "color": VERMILION, "markersize": 5, "gid": "violati
 UNMET = {"marker": "o", "color": ORANGE, "markersize": 4.5, "markerfacecolor": "none", "gid": "unmet"}
 
 
+@drawing.in_turn
 def error(subject: Run | Report, ax: Axes | None = None, *, title: str | None = None) -> Axes:
     """E, the data error and the penalty. A cross marks the end of each step whose rise `monotone` counts."""
     evidence = _evidence(subject)
@@ -56,6 +57,7 @@ def error(subject: Run | Report, ax: Axes | None = None, *, title: str | None = 
     return _finished(axes, evidence)
 
 
+@drawing.in_turn
 def weights(subject: Run | Report, ax: Axes | None = None, *, title: str | None = None) -> Axes:
     """The norm of the penalised weights under its bound. If that is violated, crosses mark the entries above it."""
     evidence = _evidence(subject)
@@ -68,13 +70,14 @@ def weights(subject: Run | Report, ax: Axes | None = None, *, title: str | None 
     if finding.rhs is None:
         drawing.remark(axes, "no bound applies")
         return _finished(axes, evidence)
-    drawing.draw_level(axes, finding.rhs, "bound", color=GREY, linestyle="--")
+    drawing.draw_level(axes, finding.rhs, "bound", rounded_up, color=GREY, linestyle="--")
     if finding.step is not None:
         above = finding.step + np.flatnonzero(norms[finding.step :] > finding.rhs)
         _marks(axes, marked(above, norms), norms, f"above it {counted(len(above), 'time')}", VIOLATION)
     return _finished(axes, evidence)
 
 
+@drawing.in_turn
 def gradient(
     subject: Run | Report, ax: Axes | None = None, *, title: str | None = None, predict: bool = True
 ) -> Axes:
@@ -96,6 +99,7 @@ def gradient(
     return _finished(axes, evidence)
 
 
+@drawing.in_turn
 def constant(
     subject: Run | Report, ax: Axes | None = None, *, title: str | None = None, name: str | None = None
 ) -> Axes:
@@ -137,16 +141,17 @@ def constant(
         drawing.remark(axes, "no bound is known")
     else:
         kind = "enclosed bound" if chosen.enclosed else "a priori bound"
-        drawing.draw_level(axes, chosen.bound, kind, color=GREY, linestyle="--")
+        drawing.draw_level(axes, chosen.bound, kind, rounded_up, color=GREY, linestyle="--")
     if own and isinstance(method, Online) and chosen.step is not None:
         _epoch_condition(axes, evidence, chosen)
     elif own and isinstance(method, Batch):
-        drawing.draw_level(axes, needed, r"$\eta$ needs $C$ under", color=GREEN, linestyle="-.")
+        drawing.draw_level(axes, needed, r"$\eta$ needs $C$ under", rounded_down, color=GREEN, linestyle="-.")
         unmet = np.flatnonzero(method.eta >= allowed_step_sizes(values, evidence.run.problem.lam or 0.0))
         _marks(axes, marked(unmet, values), values, f"(24) unmet at {counted(len(unmet), 'step')}", UNMET)
     return _finished(axes, evidence)
 
 
+@drawing.in_turn
 def overview(subject: Run | Report, *, title: str | None = None) -> Figure:
     """The four plots on one figure, under the report's title unless another is given."""
     evidence = _evidence(subject)

@@ -16,6 +16,7 @@ from pgdverify.reports.text import percentage
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import failure
 from pgdverify.training.methods import Online
+from pgdverify.wording import rounded_down
 
 # Even one seed in a million has a clear tint, and none has none.
 SHARES = ListedColormap(colormaps["OrRd"](np.linspace(0.25, 0.95, 256))).with_extremes(under="#e9edf2")
@@ -52,6 +53,7 @@ class Setting(NamedTuple):
         return np.exp(edges) if self.logarithmic else edges
 
 
+@drawing.in_turn
 def sweep_map(
     result: Sweep,
     ax: Axes | None = None,
@@ -168,7 +170,7 @@ def _boundaries(axes: Axes, result: Sweep, etas: Setting, heights: Floats) -> No
                 *steps, color=colour, linestyle=line, label=f"{name} to the left", gapcolor="white", gid=name
             )
         elif (values > 0).any():
-            least = drawing.mathematical(values[values > 0].min())
+            least = drawing.mathematical(float(rounded_down(values[values > 0].min(), 4)))
             drawing.remark(axes, rf"{name} for $\eta<${least}, off the scale")
         else:
             drawing.remark(axes, rf"no $\eta$ is known to be {name.removeprefix('proved ')}")

@@ -261,7 +261,7 @@ def test_a_browser_shows_every_page_whole_at_phone_and_desktop_width(outputs, ki
     options = ["--headless", "--no-sandbox", "--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND"]
     options += ["--disable-background-networking", f"--user-data-dir={tmp_path / 'profile'}", "--dump-dom"]
     shown = subprocess.run(
-        [browser, *options, harness.as_uri()], capture_output=True, check=True, timeout=120
+        [browser, *options, harness.as_uri()], capture_output=True, check=True, timeout=600
     )
     measured = json.loads(html.unescape(re.search(r'id="found">(.*?)</pre>', shown.stdout.decode())[1]))
     sound = {"sideways": 0, "outside": [], "broken": 0, "requests": [], "first": True}

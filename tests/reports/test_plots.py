@@ -1,4 +1,5 @@
 import io
+import re
 
 import matplotlib
 import numpy as np
@@ -219,3 +220,13 @@ def test_a_short_logarithmic_axis_has_plain_numbers():
     assert axes.get_yscale() == "log"
     assert {"1", "10"} <= {label.get_text() for label in axes.get_yticklabels()}
     assert [label.get_text() for label in axes.get_xticklabels()][:4] == ["0", "1", "10", "100"]
+
+
+def test_a_legends_bounds_are_on_their_safe_side():
+    for eta in (0.3, 0.6, 0.7, 0.9):
+        problem = pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(0.01))
+        report = pv.check(pv.train(problem, pv.Batch(eta), 3, seed=round(10 * eta)))
+        weights, constant = legend(pv.plots.weights(report)), legend(pv.plots.constant(report))
+        assert float(re.search(r"bound \$(.*?)\$", weights)[1]) >= report["weight-bound"].rhs
+        assert float(re.search(r"bound \$(.*?)\$", constant)[1]) >= report.constants["C"].bound
+        assert float(re.search(r"under \$(.*?)\$", constant)[1]) <= 1 / eta - 0.01
