@@ -1,60 +1,67 @@
-"""`pgdverify COMMAND …`. Exit status: 0 nothing violated, 1 something violated, 2 bad input or usage."""
+"""`pgdverify COMMAND …`. Exit status: 0 nothing violated, 1 something violated, 2 bad input, or any other failure."""
 
 import argparse
-import difflib
 import io
 import os
-import re
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
+lazy import traceback
 
 from pgdverify.errors import InputError
-from pgdverify.reports import spelled
 from pgdverify.version import VERSION
 
 COMMANDS = {
     "check": "train, and check the theorems on the run",
     "reproduce": "recompute the papers' tables and figures, and run the errata",
     "sweep": "check a run for every combination of η, λ, β and seeds",
-    "falsify": "search for a small counterexample to a claim",
+    "falsify": "search for a small run that violates a claim",
     "prove": "prove that a run converges, and write a certificate",
     "verify": "re-check a certificate in independent arithmetic",
 }
-BAD_INPUT = 2
+FAILURE = 2
 # As a shell reports a program that these signals end.
 INTERRUPTED = 130
 BROKEN_PIPE = 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _run_or_complain(list(sys.argv[1:] if argv is None else argv))
+    # Python's own status for an exception is 1, which would read as a violation. A library's panic or exit is
+    # no Exception.
+    except BaseException:
+        with suppress(OSError, ValueError):
+            traceback.print_exc()
+            print("pgdverify: error: the command failed as shown above, which is no verdict", file=sys.stderr)
+        return FAILURE
+
+
+def _run_or_complain(words: list[str]) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors=spelled.ERRORS)
+            stream.reconfigure(errors="backslashreplace")
     if sys.stdout is None:
-        return _complain(
-            "error: standard output is closed; send it to a file or to the null device", BAD_INPUT
-        )
-    words = list(sys.argv[1:] if argv is None else argv)
+        return _complain("error: standard output is closed; send it to a file or to the null device", FAILURE)
     try:
         return _run(words)
     except InputError as error:
-        return _complain(f"error: {_as_typed(str(error), words)}", BAD_INPUT)
+        return _complain(f"error: {error}", FAILURE)
     except MemoryError:
-        return _complain("error: out of memory; use fewer steps, samples or weights", BAD_INPUT)
+        return _complain("error: out of memory; use fewer steps, samples or weights", FAILURE)
     except KeyboardInterrupt:
         return _complain("interrupted", INTERRUPTED)
     except OSError as error:
         _drop_unwritten_output()
-        # Python's own status for an exception is 1, which would read as a violation.
-        return BROKEN_PIPE if isinstance(error, BrokenPipeError) else _complain(f"error: {error}", BAD_INPUT)
+        return BROKEN_PIPE if isinstance(error, BrokenPipeError) else _complain(f"error: {error}", FAILURE)
 
 
 def _run(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="pgdverify",
         description="Verify that gradient descent with a weight penalty descends, stays bounded and converges.",
-        epilog="Start with `pgdverify check`. Exit status: 0 nothing violated, 1 violated, 2 bad input.",
+        epilog="Start with `pgdverify check`. Exit status: 0 nothing violated, 1 violated, 2 error.",
     )
     parser.add_argument("--version", action="version", version=f"pgdverify {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -70,11 +77,11 @@ def _run(argv: list[str]) -> int:
             chosen = command
     if not argv:
         parser.print_help(sys.stderr)
-        return BAD_INPUT
+        return FAILURE
     try:
         arguments, unknown = parser.parse_known_args(argv)
         if unknown:
-            chosen.error(f"unrecognized arguments: {' '.join(unknown)}; {_advice(chosen, unknown)}")
+            chosen.error(f"unrecognized arguments: {' '.join(unknown)}; see `{chosen.prog} --help`")
     except SystemExit as ending:
         return int(ending.code or 0)
 
@@ -84,20 +91,6 @@ def _run(argv: list[str]) -> int:
         status: int = module.run(arguments)
     sys.stdout.flush()
     return status
-
-
-def _advice(parser: argparse.ArgumentParser, unknown: list[str]) -> str:
-    options = re.findall(r"^  (--[\w-]+)", parser.format_help(), flags=re.MULTILINE)
-    close = difflib.get_close_matches(unknown[0].partition("=")[0], options, n=1, cutoff=0.75)
-    return f"did you mean {close[0]}?" if close else f"see `{parser.prog} --help`"
-
-
-def _as_typed(message: str, words: list[str]) -> str:
-    """The library's messages begin with the argument's name, which the user knows as an option."""
-    name, _, rest = message.partition(" ")
-    option = f"--{name.replace('_', '-')}"
-    typed = option in (word.partition("=")[0] for word in words)
-    return f"{option} {rest}" if typed and rest.startswith(("is ", "has ", "must ")) else message
 
 
 def _drop_unwritten_output() -> None:

@@ -129,7 +129,8 @@ def option_words(arguments: argparse.Namespace, among: Iterable[str]) -> list[st
         if value is True:
             words.append(option)
         else:
-            words += [f"{option}={value}"] if str(value).startswith("-") else [option, str(value)]
+            # argparse takes a word that begins with - for an option, and zsh expands one that begins with =.
+            words += [f"{option}={value}"] if str(value).startswith(("-", "=")) else [option, str(value)]
     return words
 
 

@@ -17,6 +17,7 @@ from pgdverify.reports import run_plots, sweep_report
 from pgdverify.reports.failures import replay_code
 from pgdverify.reports.images import plot_address
 from pgdverify.reports.paper_figures import draw_panel
+from pgdverify.reports.shell import pasteable
 from pgdverify.reports.sweep_plots import sweep_map
 from pgdverify.reports.text import conclusion, is_proof, settings_line
 from pgdverify.sweeps.result import Sweep
@@ -90,7 +91,7 @@ def reports_page(reports: Sequence[Report]) -> Page:
             "report": report,
             "groups": _grouped(report),
             "plots": _run_plots(report) if report.evidence else [],
-            "replay": [report.replay] if report.replay else _replay_code(report),
+            "replay": [pasteable(report.replay)] if report.replay else _replay_code(report),
         }
         for report in reports
     ]
@@ -122,7 +123,9 @@ def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
             "failure": failure(claim.name),
             "worst": (worst := result.worst(claim.name)),
             "replay": worst
-            and (result.command(worst.row, data) if data else f"pv.check(result.run({worst.row}))"),
+            and (
+                pasteable(result.command(worst.row, data)) if data else f"pv.check(result.run({worst.row}))"
+            ),
         }
         for claim in CLAIMS
     ]
@@ -137,7 +140,7 @@ def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
         "cell_count": cells,
         "cells": result.cells() if cells <= MOST_CELLS_LISTED else [],
         "settings": sweep_report.settings(result) | {"seeds": seeds},
-        "replay": [command] if command else _sweep_code(result, example, seeds),
+        "replay": [pasteable(command)] if command else _sweep_code(result, example, seeds),
     }
     verdict = Verdict.HOLDS if result.ok else Verdict.VIOLATED
     return Page("sweep.html", sweep_report.title(result), sweep_report.conclusion(result), verdict, content)

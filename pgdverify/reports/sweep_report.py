@@ -7,6 +7,7 @@ from rich.text import Text
 
 from pgdverify.data.names import listed
 from pgdverify.findings import Verdict
+from pgdverify.reports.shell import pasteable
 from pgdverify.reports.terminal import STYLES, console, plain
 from pgdverify.reports.text import number, percentage, settings_line
 from pgdverify.sweeps.result import Cell, Sweep, Witness
@@ -59,7 +60,9 @@ def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
             terminal.print()
             terminal.print(plain(f"The worst run for {claim} fails at step {witness.step}{margin}:"))
             # Unbroken, so that it can be copied.
-            terminal.print(plain(result.command(witness.row, data), "dim"), soft_wrap=True)
+            terminal.print(
+                plain(pasteable(result.command(witness.row, data), terminal.encoding), "dim"), soft_wrap=True
+            )
     terminal.print()
     terminal.print(plain(conclusion(result), "bold" if result.ok else "bold red"))
 

@@ -13,7 +13,7 @@ from rich.text import Text
 from pgdverify.claims.claim import ARITHMETIC
 from pgdverify.claims.report import Report
 from pgdverify.findings import Finding, Verdict
-from pgdverify.reports import spelled
+from pgdverify.reports.shell import pasteable
 from pgdverify.reports.text import (
     MARKS,
     conclusion,
@@ -60,7 +60,7 @@ def console() -> Console:
 def plain(text: str, style: str = "") -> Text:
     """Spelled as standard output will write it, so that widths are measured on what is shown."""
     encoding = sys.stdout.encoding or "utf-8"
-    return Text(printable(text).encode(encoding, spelled.ERRORS).decode(encoding), style)
+    return Text(printable(text).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def verdict_text(verdict: Verdict) -> Text:
@@ -139,7 +139,7 @@ def _print_report(terminal: Console, report: Report) -> None:
         terminal.print(_advice_table(report, terminal.width))
     if report.replay:
         # Unbroken, so that it can be copied.
-        terminal.print(plain(f"Replay: {report.replay}", "dim"), soft_wrap=True)
+        terminal.print(plain(f"Replay: {pasteable(report.replay, terminal.encoding)}", "dim"), soft_wrap=True)
 
 
 def _constants_table(report: Report) -> Table:

@@ -1,8 +1,10 @@
 import json
+import math
 from typing import NamedTuple
 
 import pytest
 
+from pgdverify.cli import progress_bars
 from pgdverify.cli.main import main
 
 
@@ -24,6 +26,8 @@ def cli(capsys, monkeypatch, tmp_path):
     """Runs a command line in an empty folder, at 80 columns."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COLUMNS", "80")
+    # A slow machine would write progress to standard error.
+    monkeypatch.setattr(progress_bars, "LOG_SECONDS", math.inf)
 
     def run(line, *more):
         status = main([*line.split(), *more])
