@@ -3,16 +3,34 @@
 import re
 import shlex
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 import pgdverify as pv
 from pgdverify.cli.main import main
+from pgdverify.sweeps import falsifying
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 OPTIONAL = ("torch", "jax", "optax", "pandas", "dask", "distributed")
+
+# The manual's commands that find a violation, and so exit with 1. Every other one must exit with 0.
+VIOLATING = {
+    "check --data parity --no-bias --eta 0.8 --beta 0.001 --lambda 0.001 --html report.html",
+    "falsify",
+    "falsify --claim weight-bound --data or --pytest test_found.py",
+    "falsify samples.csv --target y --scale --eta 0.5 --beta 0.01 --no-shrink",
+    "sweep --data or --eta 0.1:100:7 --seeds 1000",
+    "sweep --data or --eta 0.1:100:7 --lambda 0,0.01 --seeds 1000 --steps 1000 --csv runs.csv",
+    "sweep samples.csv --target y --scale --eta 0.1,0.8 --beta 0.001,1 --json",
+}
+
+
+@pytest.fixture(autouse=True)
+def searches_have_time(monkeypatch):
+    monkeypatch.setattr(falsifying, "time", SimpleNamespace(monotonic=lambda: 0.0))
 
 
 def examples(page):
@@ -51,15 +69,16 @@ def test_the_commands_run(page, tmp_path, monkeypatch, capsys):
     np.savetxt("samples.csv", samples, delimiter=",", header="a,b,y", comments="")
     np.save("path.npy", pv.train(pv.Problem(pv.FeedForward(), data, pv.L2(0.01)), pv.Batch(0.1), 20).weights)
     for command in commands(page):
-        assert main(command) in (0, 1), capsys.readouterr().err
+        assert main(command) == (shlex.join(command) in VIOLATING), (command, capsys.readouterr())
 
 
 def test_the_readmes_output_is_real(monkeypatch, capsys):
     monkeypatch.setenv("COLUMNS", "80")
     readme = PAGES[0].read_text(encoding="utf-8")
     command, shown = re.search(r"^\$ pgdverify (.*?)\n(.*?)^```", readme, flags=re.M | re.S).groups()
-    main(shlex.split(command))
+    status = main(shlex.split(command))
     printed = capsys.readouterr().out
+    assert status == ("\nViolated: " in shown)
     assert [passage for passage in shown.split("…\n") if passage not in printed] == []
 
 

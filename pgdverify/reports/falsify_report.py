@@ -51,7 +51,10 @@ def print_falsifications(results: Sequence[Falsification]) -> None:
         if place:
             terminal.print()
         found = result.counterexample
-        title = f"{result.claim} ({found.finding.source})" if found else result.claim
+        title = result.claim
+        if found:
+            unmet = found.finding.unmet
+            title += f" (with {', '.join(unmet)} unmet)" if unmet else f" ({found.finding.source})"
         terminal.print(Text.assemble(plain(title, "bold underline"), " ", verdict_text(result.verdict)))
         terminal.print(plain(result.explanation))
         if found:

@@ -35,6 +35,8 @@ PATIENCE = 16
 
 @dataclass(frozen=True, eq=False)
 class Counterexample:
+    """To the claim alone. It says nothing against the theorem where `finding.unmet` names a hypothesis."""
+
     run: Run
     finding: Finding
     """As `check` gives it, with the hypotheses that the run does not meet."""
@@ -111,6 +113,15 @@ def span(name: str, values: ArrayLike, require: Callable[[str, float], float]) -
     return Span(require(name, ends[0]), ends[-1])
 
 
+def _reach(finding: Finding) -> str:
+    if not finding.unmet:
+        return ""
+    return (
+        f" The run does not meet {' or '.join(finding.unmet)}, so it is no counterexample to {finding.source}: "
+        f"it shows that {finding.claim} can fail outside the hypotheses."
+    )
+
+
 def _timer(seconds: float) -> Callable[[], bool]:
     deadline = time.monotonic() + seconds
     return lambda: time.monotonic() < deadline
@@ -173,7 +184,8 @@ class _Hunt:
                 found = Counterexample(
                     run, finding, confirmation, pytest_source(case, finding), original.run()
                 )
-                return Falsification(self.claim.name, self.searched, f"Found among {self._extent()}.", found)
+                explanation = f"Found among {self._extent()}.{_reach(finding)}"
+                return Falsification(self.claim.name, self.searched, explanation, found)
         if starting_well and self.shrink and isinstance(original.method, Online):
             # Keeping to (5.12) can leave a case too large to confirm.
             return self._finish(original, starting_well=False)

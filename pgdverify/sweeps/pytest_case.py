@@ -1,5 +1,6 @@
 """A counterexample as the source of a test that stands alone."""
 
+import json
 import textwrap
 
 from pgdverify.arguments import Floats
@@ -31,6 +32,9 @@ def pytest_source(case: Case, finding: Finding) -> str:
         'assert finding.verdict == "violated"',
         f"assert finding.step == {finding.step}",
     ]
+    if finding.unmet:
+        body.append("# An unmet hypothesis makes this no counterexample to the theorem.")
+    body.append(f"assert list(finding.unmet) == {json.dumps(finding.unmet)}")
     name = f"test_{type(method).__name__.lower()}_training_violates_{finding.claim.replace('-', '_')}"
     return "\n".join([IMPORTS, "", f"def {name}():", *map(_wrapped, body), ""])
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.constants.spectrum import Spectrum
 from pgdverify.display import Displayed
 from pgdverify.findings import Verdict
@@ -29,6 +30,7 @@ from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import START_SCALE
 from pgdverify.version import VERSION
+from pgdverify.wording import counted
 
 if TYPE_CHECKING:
     import pandas
@@ -93,11 +95,12 @@ class Sweep(Displayed):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """Sentences on where the data and the rows came from, which reports repeat."""
-        notes = self.plan.problem.data.notes
+        """Sentences on the data, the violations and where the rows came from, which reports repeat."""
+        notes = self.plan.problem.data.notes + self._unmet_note()
         if self.resumed and self.stored_by != VERSION:
             notes += (
-                f"Release {self.stored_by} began this sweep, so a replay may differ from its row by rounding.",
+                f"Release {self.stored_by} began this sweep, and the stored verdicts are its own. "
+                f"For those of {VERSION}, sweep into a new store.",
             )
         return notes
 
@@ -184,7 +187,20 @@ class Sweep(Displayed):
             for claim in CLAIM_NAMES
         )
         title = f"{len(self):,} runs of {self.plan.steps:,} steps of the {self.plan.problem.describe()}"
-        return "\n".join([title, *lines])
+        return "\n".join([title, *lines, *self._unmet_note()])
+
+    def _unmet_note(self) -> tuple[str, ...]:
+        """Of the hypotheses, a sweep judges only `step-size`, so it never finds a theorem false."""
+        verdicts = self.rows["verdict"]
+        violating = np.any([verdicts[claim] == code(Verdict.VIOLATED) for claim in CLAIM_NAMES], axis=0)
+        runs = int(violating.sum())
+        if not runs:
+            return ()
+        unmet = int((violating & failing(self.rows, STEP_SIZE.name)).sum())
+        note = f"step-size is unmet on {unmet:,} of {counted(runs, 'run')} with a violation"
+        if unmet:
+            note += ", and such a run is no counterexample to a theorem"
+        return (f"{note}." + " A sweep judges no other hypothesis; check does." * (unmet < runs),)
 
     def _span(self, row: int) -> slice:
         index = range(len(self))[row]

@@ -101,25 +101,35 @@ def test_a_scheduler_that_does_not_answer(cli, monkeypatch):
     assert "no Dask scheduler answers" in result.err
 
 
-def test_falsify_unaided_breaks_both_theorems_with_tests_that_run(cli):
-    result = cli("falsify --json --pytest test_found.py")
+def test_falsify_unaided_breaks_monotone_for_both_methods_with_tests_that_run(cli):
+    result = cli("falsify --time-limit 1e9 --json --pytest test_found.py")
     assert result.status == 1
     batch, online = (search["counterexample"] for search in result.json["searches"])
     assert (batch["finding"]["source"], online["finding"]["source"]) == ("Theorem 1(a)", "Theorem 3.1")
     assert online["settings"]["beta"] <= 0.01
     command = [sys.executable, "-m", "pytest", "-q", "test_found.py"]
-    assert "2 passed" in subprocess.run(command, capture_output=True, text=True, timeout=120).stdout
+    assert "2 passed" in subprocess.run(command, capture_output=True, text=True, timeout=600).stdout
 
 
 def test_falsify_prints_its_case_unbroken(cli):
-    line = "falsify --model recurrent --no-shrink"
+    line = "falsify --model recurrent --no-shrink --time-limit 1e9"
     assert cli(line, "--json").json["searches"][0]["counterexample"]["pytest"] in cli(line).out
 
 
 def test_none_found_is_inconclusive(cli):
-    result = cli("falsify --data or --eta 0.1 --runs 500 --pytest test_found.py")
+    result = cli("falsify --data or --eta 0.1 --runs 500 --time-limit 1e9 --pytest test_found.py")
     assert result.status == 0
     assert "wrote nothing" in result.err
     assert not Path("test_found.py").exists()
     assert "inconclusive" in result.out
     assert "None found among 500 runs" in result.out
+
+
+def test_a_failure_outside_the_hypotheses_is_not_set_against_the_theorem(cli):
+    out = cli("falsify --data or --eta 50 --time-limit 1e9").out
+    assert out.startswith("monotone (with step-size unmet) ✗ violated")
+    assert "no counterexample to Theorem 1(a)" in " ".join(out.split())
+    out = cli("sweep --data or --eta 0.1,1000 --seeds 4 --steps 9").out
+    assert "unmet on 4 of 4 runs with a violation, and such a run is no counterexample" in " ".join(
+        out.split()
+    )

@@ -1,4 +1,6 @@
 import dataclasses
+import itertools
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +12,14 @@ from pgdverify.constants import constant
 from pgdverify.sweeps import falsifying, settling
 from pgdverify.sweeps.case import Case
 from pgdverify.sweeps.confirming import confirm
+
+
+@pytest.fixture(autouse=True)
+def clock(monkeypatch):
+    """It stands still, so that no search ends early on a slow machine."""
+    stopped = SimpleNamespace(monotonic=lambda: 0.0)
+    monkeypatch.setattr(falsifying, "time", stopped)
+    return stopped
 
 
 def run_printed_case(source):
@@ -37,7 +47,10 @@ def assert_small_and_confirmed(result):
 def test_theorem_1_without_its_condition(claim):
     result = pv.falsify(OR, pv.Batch(1), claim, eta=(0.01, 100), lam=(0.01, 1))
     assert_small_and_confirmed(result)
-    assert "step-size" in result.counterexample.finding.unmet
+    found = result.counterexample
+    assert "step-size" in found.finding.unmet
+    assert f"no counterexample to {found.finding.source}" in result.explanation
+    assert "no counterexample" in found.pytest_case
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -114,8 +127,9 @@ def test_what_is_not_confirmed_is_not_reported(monkeypatch):
     assert "failed in doubles" in result.explanation
 
 
-def test_the_time_limit_is_stated():
-    result = pv.falsify(OR, pv.Batch(0.01), runs=10**12, time_limit=0.01)
+def test_the_time_limit_is_stated(clock):
+    clock.monotonic = itertools.count().__next__
+    result = pv.falsify(OR, pv.Batch(0.01), runs=10**12, time_limit=3)
     assert result.verdict == "inconclusive"
     assert "time limit" in result.explanation
 

@@ -1,12 +1,14 @@
 """Counts, cells, witnesses and tables, and the arguments of `sweep`."""
 
 import csv
+import pickle
 
 import numpy as np
 import pytest
 from support.sweeps import OR, PARITY
 
 import pgdverify as pv
+from pgdverify.sweeps.rows import code
 
 ETAS, LAMS, SEEDS = [0.05, 9.5, 150], [0, 0.01], 20
 
@@ -124,3 +126,26 @@ def test_unknown_claims_and_verdicts_are_not_counted_as_none(result):
         result.count("weights-converge", "holds")
     with pytest.raises(pv.InputError, match="verdict is 'failed'"):
         result.count("monotone", "failed")
+
+
+def test_violations_outside_the_hypotheses_are_counted(result):
+    rows = result.rows["verdict"].tolist()
+    violating = [row for row in rows if code("violated") in row]
+    unmet = sum(code("unmet") in row for row in violating)
+    assert f"unmet on {unmet} of {len(violating)} runs with a violation" in result.notes[-1]
+    assert "no counterexample to a theorem" in repr(result)
+    assert pv.sweep(OR, pv.Batch(0.05), 9, seeds=2).notes == ()
+
+
+def test_results_survive_pickling(result):
+    run, search = result.run(-1), pv.falsify(OR, pv.Batch(50), time_limit=1e9)
+    online = pv.train(PARITY, pv.Online(0.5), 9)
+    reports = [pv.check(run, lemmas=True), pv.check(online, lemmas=True)]
+    runs = pv.train_many(OR, pv.Batch(1), 9, np.zeros((2, OR.size)))
+    sweep, again, found, many, *checked = pickle.loads(pickle.dumps([result, run, search, runs, *reports]))
+    assert (sweep.rows.tobytes(), sweep.command(3)) == (result.rows.tobytes(), result.command(3))
+    np.testing.assert_array_equal(again.weights, run.weights)
+    np.testing.assert_array_equal(many.data_error, runs.data_error)
+    assert found.counterexample.finding == search.counterexample.finding
+    assert [repr(report) for report in checked] == [repr(report) for report in reports]
+    assert repr(pv.check(checked[1].evidence.run)) == repr(pv.check(online))
