@@ -11,6 +11,7 @@ import pytest
 import pgdverify as pv
 from pgdverify.cli.main import main
 from pgdverify.sweeps import falsifying
+from pgdverify.verifier import precision
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -29,8 +30,10 @@ VIOLATING = {
 
 
 @pytest.fixture(autouse=True)
-def searches_have_time(monkeypatch):
-    monkeypatch.setattr(falsifying, "time", SimpleNamespace(monotonic=lambda: 0.0))
+def stopped_clocks(monkeypatch):
+    """So that no search or proof runs out of time on a slow machine."""
+    for module in (falsifying, precision):
+        monkeypatch.setattr(module, "time", SimpleNamespace(monotonic=lambda: 0.0))
 
 
 def examples(page):

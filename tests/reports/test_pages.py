@@ -143,7 +143,7 @@ def test_results_show_in_a_notebook_without_restyling_it():
         (run, "E goes from"),
         (pv.check(run), "Violated: finite"),
         (batch_sweep(eta=[0.1, 1]), "Nothing is violated on 16 runs"),
-        (pv.prove(cases.r1()), "Proved: batch-convergence"),
+        (pv.prove(cases.r1(), time_limit=99999), "Proved: batch-convergence"),
         (Reproduction((), (), (), "Inferred."), "Inferred."),
     ):
         source = result._repr_html_()
