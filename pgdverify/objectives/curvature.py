@@ -67,18 +67,25 @@ class Hessian:
             return np.array([self._function.exact_product(self._weights, row) for row in directions])
         return np.array([self._difference(row, self._step) for row in directions])
 
-    @cached_property
-    def error(self) -> float:
-        """An estimate, on the large side, of the norm of the products' error as a matrix; ∞ if unknown."""
+    def error(self, units: Floats | float) -> float:
+        """An estimate, on the large side, of the norm of the matrix's error with each weight in its unit.
+
+        It is ∞ if unknown.
+        """
         size = self._function.size
+        # A matrix's Frobenius norm is √n times the root mean square of its products with unit vectors.
         if self._exact:
-            error = math.sqrt(size) * self._exact_noise
+            error = math.sqrt(size) * length(units * self._exact_noise(units * self._directions[0]))
         elif size <= MOST_COLUMNS:
-            error = length(np.array([self._difference_error(row) for row in np.eye(size)]))
+            error = length((units * self._entry_errors).T * units)
         else:
-            # A matrix's Frobenius norm is √n times the root mean square of its products with unit vectors.
-            error = math.sqrt(size) * max(map(self._difference_error, self._directions))
+            errors = (length(units * self._difference_error(units * row)) for row in self._directions)
+            error = math.sqrt(size) * max(errors)
         return math.inf if math.isnan(error) else error
+
+    @cached_property
+    def _entry_errors(self) -> Floats:
+        return np.array([self._difference_error(row) for row in np.eye(self._function.size)])
 
     @cached_property
     def _directions(self) -> list[Floats]:
@@ -90,42 +97,44 @@ class Hessian:
         """A custom backward pass may silently have a wrong derivative, so differences must agree."""
         if self._function.differentiate is None:
             return False
-        direction = self._directions[0]
+        direction = self._units * self._directions[0]
         try:
-            gap = length(
-                self._function.exact_product(self._weights, direction)
-                - self._difference(direction, self._step)
-            )
-            error = self._difference_error(direction)
-            return math.isnan(error) or gap <= error or gap <= error + self._exact_noise
+            exact = self._function.exact_product(self._weights, direction)
         except CallError:
             return False
+        gap = self._size(exact - self._difference(direction, self._step))
+        error = self._size(self._difference_error(direction))
+        return math.isnan(error) or gap <= error or gap <= error + self._size(self._exact_noise(direction))
 
-    @cached_property
-    def _exact_noise(self) -> float:
+    def _exact_noise(self, direction: Floats) -> Floats:
         def probe(points: Floats) -> Floats:
-            return np.array([self._function.exact_product(point, self._directions[0]) for point in points])
+            return np.array([self._function.exact_product(point, direction) for point in points])
 
         try:
-            return length(measure_noise(probe, self._weights))
+            return measure_noise(probe, self._weights)
         except CallError:
-            return math.inf
+            return np.full(len(direction), np.inf)
 
     @cached_property
-    def _gradient_noise(self) -> float:
-        return length(noise_at(self._function, self._weights).gradient)
+    def _gradient_noise(self) -> Floats:
+        return noise_at(self._function, self._weights).gradient
 
     @cached_property
     def _step(self) -> float:
         """The longest step before truncation shows above noise. Rising to it skips no sharp feature."""
-        direction, chosen = self._directions[0], STEPS[0]
+        direction, chosen = self._units * self._directions[0], STEPS[0]
         previous = self._difference(direction, chosen)
         for step in STEPS[1:]:
             current = self._difference(direction, step)
-            if not length(current - previous) <= 2 * self._difference_noise(direction, chosen, previous):
+            noise = self._difference_noise(direction, chosen, previous)
+            if not self._size(current - previous) <= 2 * self._size(noise):
                 break
             chosen, previous = step, current
         return float(chosen)
+
+    def _size(self, slopes: Floats) -> float:
+        """A norm of a gradient in which no weight counts for more because of its unit."""
+        return length(self._units * slopes)
 
     def _distance(self, direction: Floats, step: float) -> float:
         return step / float(np.abs(direction / self._units).max())
@@ -140,15 +149,15 @@ class Hessian:
         product: Floats = (ahead - behind) / (2 * distance) * largest
         return product
 
-    def _difference_noise(self, direction: Floats, step: float, product: Floats) -> float:
+    def _difference_noise(self, direction: Floats, step: float, product: Floats) -> Floats:
         # The gradient at the ends is larger than in the middle, and so is its rounding.
-        return self._gradient_noise / self._distance(direction, step) + self._roundoff * length(product)
+        return self._gradient_noise / self._distance(direction, step) + self._roundoff * np.abs(product)
 
     @cached_property
     def _roundoff(self) -> float:
         return DEVIATIONS * gradient_roundoff(self._function, self._weights)
 
-    def _difference_error(self, direction: Floats) -> float:
+    def _difference_error(self, direction: Floats) -> Floats:
         product = self._difference(direction, self._step)
-        truncation = length(self._difference(direction, 2 * self._step) - product)
+        truncation = np.abs(self._difference(direction, 2 * self._step) - product)
         return 2 * truncation + self._difference_noise(direction, self._step, product)

@@ -276,9 +276,9 @@ class Objective(ErrorFunction):
             parts = (hessian.products(directions) for hessian in self._hessians_at(weights))
             return sum(parts, self._decay * directions)
 
-    def hessian_error(self, weights: Floats) -> float:
+    def hessian_error(self, weights: Floats, units: Floats | float = 1.0) -> float:
         with np.errstate(all="ignore"):
-            return sum(hessian.error for hessian in self._hessians_at(weights))
+            return sum(hessian.error(units) for hessian in self._hessians_at(weights))
 
     def _hessians_at(self, weights: Floats) -> list[Hessian]:
         # Lanczos asks for many products at one point, one at a time.

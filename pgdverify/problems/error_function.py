@@ -101,8 +101,8 @@ class ErrorFunction(ABC):
         """The unit roundoff of the arithmetic in which ∇E is computed near `weights`."""
         return 2.0**-53
 
-    def hessian_error(self, weights: Floats) -> float:
-        """How far the Hessian's computed eigenvalues may be off, beyond rounding in double precision."""
+    def hessian_error(self, weights: Floats, units: Floats | float = 1.0) -> float:
+        """How far the Hessian's eigenvalues, with each weight in its unit, may be off beyond double rounding."""
         return 0.0
 
     def gradient_is_wrong(self, weights: Floats) -> bool:
