@@ -18,6 +18,12 @@ def rounded_down(value: float, digits: int = 3) -> str:
     return _rounded(value, digits, ROUND_FLOOR)
 
 
+def exceeding(value: float, bound: float) -> tuple[str, str]:
+    """A value and the upper bound that it passes, with enough digits to show that."""
+    spellings = [(f"{value:.{digits}g}", rounded_up(bound, digits)) for digits in range(4, 18)]
+    return next((pair for pair in spellings if float(pair[0]) > float(pair[1])), spellings[0])
+
+
 def _rounded(value: float, digits: int, direction: str) -> str:
     if not math.isfinite(value):
         return f"{value:g}"

@@ -6,14 +6,19 @@ import numpy as np
 
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import compare, told_apart, undecided_steps
+from pgdverify.claims.inequality import NO_STEPS, compare, undecided_steps
 from pgdverify.constants.activation_bounds import activation_bounds
 from pgdverify.constants.allowance import UNDERFLOW
-from pgdverify.constants.limit import FAR_OUTSIDE, Fate
+from pgdverify.constants.limit import FAR_OUTSIDE, Fate, growths
+from pgdverify.constants.trace import outer_count
 from pgdverify.findings import Verdict
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
-from pgdverify.training.run import Run
+from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.wording import exceeding, rounded_up
+
+# Where the weights stay under this share of their bound, the penalty is lost in the rounding of E(w⁰).
+FELT = math.sqrt(DOUBLE_ROUNDOFF)
 
 
 def judge_bounded_activation(evidence: Evidence) -> Outcome:
@@ -25,9 +30,9 @@ def judge_bounded_activation(evidence: Evidence) -> Outcome:
         value, first, second = (bound.value.item() for bound in activation_bounds(activation))
         if math.isinf(value):
             return Outcome(Verdict.UNMET, f"The {activation.name} activation is unbounded.")
-        sentences.append(
-            f"For {activation.name}, sup |g|, |g′|, |g″| = {value:.3g}, {first:.3g}, {second:.3g}."
-        )
+        # The last bits are outward rounding, which would print an exact ¼ as 0.251.
+        bounds = ", ".join(rounded_up(float(f"{bound:.14g}")) for bound in (value, first, second))
+        sentences.append(f"For {activation.name}, |g|, |g′|, |g″| ≤ {bounds}.")
     return Outcome(Verdict.PROVED, " ".join(sentences))
 
 
@@ -35,26 +40,41 @@ def judge_bounded_weights(evidence: Evidence) -> Outcome:
     run, outer = evidence.run, evidence.trace.outer
     if not outer.size:
         return Outcome(Verdict.INCONCLUSIVE, evidence.limit.reason)
-    name, largest = "‖w‖", outer.max()
+    if not run.steps:
+        return NO_STEPS
+    name, count, largest = "‖w‖", run.problem.size, outer.max()
     if isinstance(run.problem, Problem):
         name = "|w₀|" if isinstance(run.problem.model, RecurrentNeuron) else "‖w₀‖"
+        count = outer_count(run.problem)
     fate = evidence.limit.fate
-    if fate is Fate.DIVERGED and largest > FAR_OUTSIDE * max(1.0, outer[0]):
+    if fate is Fate.DIVERGED and growths(run, evidence.trace.ending[-1])[:count].max() > FAR_OUTSIDE:
         return Outcome(Verdict.UNMET, f"{name} grows with the diverging run, to {largest:.3g}.", lhs=largest)
+    within = f"{name} is at most {rounded_up(largest, 4)}"
     if evidence.entries <= run.steps:
         return Outcome(
             Verdict.INCONCLUSIVE,
-            f"{name} is at most {largest:.4g} until entry {evidence.entries}, where the run stops being finite. "
-            "A smaller η would decide.",
+            f"{within} until entry {evidence.entries}, where the run stops being finite. A smaller η would decide.",
             lhs=largest,
         )
+    # Every finite run is bounded, so something must hold the weights in: a limit, a cycle or the penalty.
     bound = run.problem.weight_bound(run.error[0])
-    held_in = bound is not None and largest <= bound
-    if fate is Fate.UNDECIDED and not held_in and largest > outer[:-1].max(initial=largest / 2):
-        state = f"has reached {largest:.3g} and is still growing" if run.steps else f"starts at {largest:.3g}"
-        remedy = "A penalty or more steps" if bound is None else "More steps or a smaller η"
-        return Outcome(Verdict.INCONCLUSIVE, f"{name} {state}. {remedy} would decide.", lhs=largest)
-    return Outcome(Verdict.HOLDS, f"{name} is at most {largest:.4g} on this run.", lhs=largest)
+    held_in = bound is not None and largest <= bound and not _too_loose(evidence, bound)
+    if held_in or fate in (Fate.CONVERGED, Fate.CYCLES):
+        return Outcome(Verdict.HOLDS, f"{within} on this run.", lhs=largest)
+    remedy = "A penalty or more steps" if bound is None else "More steps, a larger λ or a smaller η"
+    explanation = f"{within} so far, but nothing shown holds it in. {remedy} may decide."
+    return Outcome(Verdict.INCONCLUSIVE, explanation, lhs=largest)
+
+
+def _too_loose(evidence: Evidence, bound: float) -> str | None:
+    """Why the bound on the weights excludes nothing, if it does not."""
+    if not evidence.trace.penalised_norm.max() >= FELT * bound:
+        return (
+            "The penalty is lost in the rounding of E(w⁰), so that excludes nothing. A larger λ may decide."
+        )
+    if not weight_bound_allowance(evidence.run, bound) < bound:
+        return "Rounding is as large as the bound. More digits or larger weights would decide."
+    return None
 
 
 def weight_bound_allowance(run: Run, bound: float) -> float:
@@ -88,13 +108,18 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
     comparison = compare(norms, np.full(len(norms), bound), weight_bound_allowance(run, bound))
     if comparison.failures.size:
         entry = comparison.failures[0]
-        norm, limit = told_apart(norms[entry], bound)
+        norm, limit = exceeding(norms[entry], bound)
         return comparison.outcome(
             Verdict.VIOLATED, f"{name} is {norm} at entry {entry}, above the bound {limit}."
         )
-    return undecided_steps(evidence, comparison) or comparison.outcome(
-        Verdict.HOLDS, f"{name} reaches {norms.max():.4g}; the bound is {bound:.4g}."
-    )
+    if not run.steps:
+        return comparison.outcome(NO_STEPS.verdict, NO_STEPS.explanation)
+    explanation = f"{name} reaches {norms.max():.4g}; the bound is {rounded_up(bound, 4)}."
+    if undecided := undecided_steps(evidence, comparison):
+        return undecided
+    if doubt := _too_loose(evidence, bound):
+        return comparison.outcome(Verdict.INCONCLUSIVE, f"{explanation} {doubt}")
+    return comparison.outcome(Verdict.HOLDS, explanation)
 
 
 _A1 = Statement("(A1)", "|g|, |g′| and |g″| are bounded", r"\sup_t\, |g|,\ |g'|,\ |g''| < \infty")

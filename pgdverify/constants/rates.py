@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.constants.arrival import negligible_move
 from pgdverify.constants.spectrum import Spectrum
-from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
@@ -32,8 +32,8 @@ def nearby_minimum(run: Run) -> Minimum | None:
         return None
     # A run that has arrived needs no search, nor SciPy's optimisers, which take long to import.
     arrived = run.gradient_norm[-1] <= math.sqrt(run.precision) * run.gradient_norm[0]
-    minimum = _strict_minimum(run.problem, run.final, math.sqrt(run.precision)) if arrived else None
-    return minimum or _strict_minimum(run.problem, _search(run), NEAR)
+    minimum = _strict_minimum(run, run.final, math.sqrt(run.precision)) if arrived else None
+    return minimum or _strict_minimum(run, _search(run), NEAR)
 
 
 def _search(run: Run) -> Floats:
@@ -57,13 +57,15 @@ def _search(run: Run) -> Floats:
     return np.asarray(found.x, dtype=np.float64)
 
 
-def _strict_minimum(problem: ErrorFunction, weights: Floats, nearness: float) -> Minimum | None:
+def _strict_minimum(run: Run, weights: Floats, nearness: float) -> Minimum | None:
     if not np.isfinite(weights).all():
         return None
-    spectrum, longest = Spectrum(problem, weights), nearness * max(1.0, float(np.linalg.norm(weights)))
+    spectrum = Spectrum(run.problem, weights)
+    balanced = spectrum.balanced()
     # The step comes first: on a large problem, a long one shows much sooner than the least eigenvalue.
     with np.errstate(all="ignore"):
-        near = np.linalg.norm(spectrum.solve(problem.gradient(weights), longest)) <= longest
+        longest = negligible_move(run, balanced, weights, nearness)
+        near = balanced.length(balanced.newton(run.problem.gradient(weights), longest)) <= longest
     return (
         Minimum(weights, spectrum.smallest, spectrum.largest) if near and spectrum.positive_definite else None
     )

@@ -24,14 +24,47 @@ LANCZOS_TOLERANCE = 1e-6
 SMALLEST_SCALE = 1e-300
 # An eigenvalue under this share of the largest may be rounding: each entry sums many rounded terms.
 DENSE_RESOLUTION = 1e-12
+# Without the matrix, the norms of its rows are estimated from so many products, and brought within this factor
+# of each other. Each round halves the exponent of their spread.
+ROW_PROBES, ROW_SPREAD, MOST_ROUNDS = 6, 16, 10
 
 
 class Spectrum:
-    """Eigenvalues are NaN where the Hessian is not finite or Lanczos does not converge."""
+    """Eigenvalues are NaN where the Hessian is not finite or Lanczos does not converge.
 
-    def __init__(self, problem: ErrorFunction, weights: Floats) -> None:
+    Each weight is measured in its entry of `units`: a move is divided by them, and a gradient multiplied.
+    """
+
+    def __init__(self, problem: ErrorFunction, weights: Floats, units: Floats | None = None) -> None:
         self._problem, self._weights = problem, weights
+        self.units = np.ones(problem.size) if units is None else units
         self.dense = problem.size <= MOST_DENSE_WEIGHTS
+
+    @np.errstate(all="ignore")
+    def balanced(self) -> Spectrum:
+        """The same Hessian in the units in which E curves alike along every weight, whatever units they came in."""
+        if self.dense:
+            spectrum = self._rescaled(np.abs(np.diag(self._hessian)))
+            spectrum._hessian = self._hessian
+            return spectrum
+        spectrum, random = self, np.random.default_rng(0)
+        for _ in range(MOST_ROUNDS):
+            products = [spectrum.product(random.standard_normal(len(self.units))) for _ in range(ROW_PROBES)]
+            rows = np.hypot.reduce(products) / math.sqrt(ROW_PROBES)
+            if not rows.max() > ROW_SPREAD * rows.min(initial=math.inf, where=rows > 0):
+                return self._rescaled(rows.max() / spectrum.units**2)
+            spectrum = self._rescaled(rows / spectrum.units**2)
+        return spectrum
+
+    def _rescaled(self, curvatures: Floats) -> Spectrum:
+        """In the units that make these curvatures 1. A weight without one keeps the unit that it came in."""
+        known = (curvatures > SMALLEST_SCALE) & np.isfinite(curvatures)
+        return Spectrum(self._problem, self._weights, 1 / np.sqrt(np.where(known, curvatures, 1.0)))
+
+    @np.errstate(over="ignore")
+    def length(self, move: Floats) -> float:
+        """Of a move of the weights, in these units."""
+        return math.hypot(*(move / self.units).tolist())
 
     @cached_property
     def largest(self) -> float:
@@ -53,15 +86,20 @@ class Spectrum:
         """Eigenvalues nearer to 0 than this have no certain sign."""
         scale = max(abs(self.largest), abs(self.smallest))
         share = DENSE_RESOLUTION if self.dense else 4 * LANCZOS_TOLERANCE
-        return scale * share + self._problem.hessian_error(self._weights)
+        return scale * share + self._problem.hessian_error(self._weights, self.units)
 
     @property
     def positive_definite(self) -> bool:
         return self.smallest > self.resolution
 
     def product(self, direction: Floats) -> Floats:
-        product: Floats = self._problem.hessian_products(self._weights, direction.reshape(1, -1))[0]
+        move = self.units * direction.reshape(1, -1)
+        product: Floats = self.units * self._problem.hessian_products(self._weights, move)[0]
         return product
+
+    def newton(self, gradient: Floats, longest: float = math.inf) -> Floats:
+        """`solve`, from and to the weights' own units."""
+        return self.units * self.solve(self.units * gradient, longest)
 
     def solve(self, gradient: Floats, longest: float = math.inf) -> Floats:
         """H⁻¹·gradient for a positive definite H; NaN if it is not found. The search may stop past `longest`."""
@@ -86,8 +124,12 @@ class Spectrum:
         return np.full_like(gradient, np.nan)
 
     @cached_property
+    def _hessian(self) -> Floats:
+        return self._problem.hessian(self._weights)
+
+    @cached_property
     def _eigen(self) -> tuple[Floats, Floats]:
-        hessian = self._problem.hessian(self._weights)
+        hessian = (self.units * self._hessian).T * self.units
         if not np.isfinite(hessian).all():
             return np.full(len(hessian), np.nan), hessian
         values, vectors = np.linalg.eigh(hessian)

@@ -66,10 +66,10 @@ def test_weights_that_swing_within_each_epoch_do_not_converge():
     assert limit_verdicts(pv.train(problem, pv.Online(30, 0), 0, np.zeros(12))) == {"inconclusive"}
 
 
-def test_a_start_whose_error_underflows_keeps_the_weight_bound():
+def test_a_start_whose_error_underflows_does_not_break_the_weight_bound():
     run = pv.train(smallest_network(pv.Tanh(), [[1]], [0], 1e-6), pv.Batch(0.1), 10, [1e-160, 1e-160])
     assert run.error[0] == 0 < run.weight_norm[0]
-    assert pv.check(run)["weight-bound"].verdict == "holds"
+    assert pv.check(run)["weight-bound"].verdict == "inconclusive"
 
 
 def test_the_step_size_does_not_hold_by_rounding_where_the_error_rises():

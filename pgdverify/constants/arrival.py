@@ -1,0 +1,210 @@
+"""Whether a run ends at a strict minimum.
+
+Lengths are taken in the Hessian's balanced units, so nothing here depends on the units of the weights.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.allowance import UNDERFLOW, Allowance
+from pgdverify.constants.spectrum import DENSE_RESOLUTION, Spectrum
+from pgdverify.constants.trace import Trace
+from pgdverify.errors import InputError
+from pgdverify.problems.problem import Problem
+from pgdverify.training.methods import Batch, Online
+from pgdverify.training.run import Run
+from pgdverify.wording import rounded_down
+
+# Over a negligible Newton step the Hessian barely changes. At a degenerate or saturated point it changes by half.
+HESSIAN_CHANGE = 0.05
+# From a negligible distance, Newton's step must lead back to within this share of it.
+RETURN_MISS = 0.25
+# Weights whose last digit is above this share of their size do not place a minimum.
+COARSEST = 0.01
+
+
+class Arrival(NamedTuple):
+    arrived: bool
+    reason: str
+    newton_step: float | None = None
+    tolerance: float | None = None
+    """The length under which a step in that direction is negligible. Both are in the weights' own units."""
+
+
+def negligible_move(run: Run, balanced: Spectrum, weights: Floats, share: float) -> float:
+    """That share of the weights' size. At the origin they have none, and a move that E cannot feel stands in."""
+    unfelt: float = run.precision**0.75 * math.sqrt(abs(run.error[-1]))
+    return share * max(balanced.length(weights), balanced.length(run.start)) + unfelt
+
+
+@np.errstate(all="ignore")
+def arrival(run: Run, trace: Trace, allowance: Allowance) -> Arrival:
+    problem, final = run.problem, run.final
+    gradient, spectrum = problem.gradient(final), Spectrum(problem, final)
+    balanced = spectrum.balanced()
+    # E is flat to its last digit within √u of a minimum.
+    tolerance = negligible_move(run, balanced, final, math.sqrt(run.precision)) + _last_digits(run, balanced)
+
+    if not spectrum.dense:
+        # ‖H⁻¹g‖ ≥ ‖g‖²/‖Hg‖, which spares a large problem its eigenvalues until they can matter.
+        slopes = balanced.units * gradient
+        if (least := slopes @ slopes / _length(balanced.product(slopes))) > tolerance:
+            excess = rounded_down(least / np.float64(tolerance), 2)
+            return Arrival(
+                False, f"Not there yet: a Newton step is at least {excess} times too long. {_remedy(run)}"
+            )
+    if doubt := _curvature_doubt(run, spectrum, balanced):
+        return Arrival(False, doubt)
+
+    newton = balanced.newton(gradient)
+    step, balanced_step = _length(newton), balanced.length(newton)
+    unit = step / balanced_step if balanced_step else float(balanced.units.min())
+    if not balanced_step <= tolerance:
+        reason = f"Not there yet: a Newton step is {step:.2g} long. {_remedy(run)}"
+        return Arrival(False, reason, step, tolerance * unit)
+    if doubt := (
+        _digits_doubt(run, balanced)
+        or _distance_doubt(run, balanced, allowance, gradient, newton)
+        or _model_doubt(run, balanced, gradient, newton, tolerance)
+        or _stability_doubt(run, trace, spectrum, balanced, tolerance)
+    ):
+        return Arrival(False, doubt)
+    if problem.gradient_is_wrong(final):
+        return Arrival(
+            False, "The supplied gradient is wrong, so its zero need not be a minimum; correct it."
+        )
+    reason = (
+        f"The run ends at a strict minimum: a Newton step is {step:.2g} long, and the Hessian's least "
+        f"eigenvalue is {_least_eigenvalue(spectrum) or 'positive'}."
+    )
+    return Arrival(True, reason, step, tolerance * unit)
+
+
+def _curvature_doubt(run: Run, spectrum: Spectrum, balanced: Spectrum) -> str | None:
+    if math.isnan(balanced.smallest):
+        return (
+            "The final Hessian's eigenvalues could not be found. Scaled data or a smaller model may decide."
+        )
+    if balanced.smallest < -balanced.resolution:
+        least = _least_eigenvalue(spectrum) or "negative"
+        return f"Not near a minimum: the final Hessian's least eigenvalue is {least}. {_remedy(run)}"
+    if not balanced.positive_definite:
+        return (
+            "The final Hessian is singular to within rounding, as with saturated units or more weights than the "
+            "data fix. A larger λ on every weight, or scaled data, would decide."
+        )
+    return None
+
+
+def _least_eigenvalue(spectrum: Spectrum) -> str | None:
+    """Where it costs nothing more and has digits."""
+    known = spectrum.dense and abs(spectrum.smallest) > DENSE_RESOLUTION * abs(spectrum.largest)
+    return f"{spectrum.smallest:.2g}" if known else None
+
+
+def _last_digits(run: Run, balanced: Spectrum) -> float:
+    return balanced.length(np.full(run.problem.size, run.resolution))
+
+
+def _digits_doubt(run: Run, balanced: Spectrum) -> str | None:
+    if _last_digits(run, balanced) <= negligible_move(run, balanced, run.final, COARSEST):
+        return None
+    return "The weights have too few digits to place a minimum. More digits would decide."
+
+
+def _distance_doubt(
+    run: Run, balanced: Spectrum, allowance: Allowance, gradient: Floats, newton: Floats
+) -> str | None:
+    """Why a Newton step that is short beside all the weights may still matter."""
+    # With large inputs or small targets it can take away most of E. The share u^¾ leaves room for the Hessian's
+    # condition number, with which a run's rounding floor rises.
+    share = run.precision**0.75
+    floor = share * balanced.length(run.final) + _last_digits(run, balanced) + UNDERFLOW
+    rounding = allowance.at_entries(np.array([run.steps]))[0, 0]
+    negligible = share * np.abs(run.error[[0, -1]]).max() + balanced.largest * np.square(floor) + rounding
+    if not (fall := float(gradient @ newton) / 2) <= negligible:
+        return f"Not there yet: a Newton step would lower E by {fall:.2g}. {_remedy(run)}"
+    if run.method is None:
+        return None
+    # A weight that tends to 0 is never near it by its own size, so only those that η cannot move are held to that.
+    own = math.sqrt(run.precision) * np.maximum(np.abs(run.final), np.abs(run.start)) + run.resolution
+    frozen = run.method.eta / balanced.units**2 < math.sqrt(run.precision)
+    if (left := np.abs(newton)[frozen & (np.abs(newton) > own)]).size:
+        return (
+            f"Not there yet: a weight has {left.max():.2g} to go, and η is too small to move it. "
+            "A larger η or scaled data may decide."
+        )
+    return None
+
+
+def _model_doubt(
+    run: Run, balanced: Spectrum, gradient: Floats, newton: Floats, tolerance: float
+) -> str | None:
+    """Why the gradient and the Hessian at the final weights may not describe E around them."""
+    problem, final, units = run.problem, run.final, balanced.units
+    along = newton / units
+    change = Spectrum(problem, final - newton, units).product(along) - balanced.product(along)
+    if not _length(change) <= HESSIAN_CHANGE * _length(units * gradient):
+        return (
+            "The Hessian changes too fast near the final weights to show a minimum, as with saturated units. "
+            "Scaled data would decide."
+        )
+    # In saturation a residual can round to 0, and the gradient with it, far from any minimum.
+    random = np.random.default_rng(0)
+    offset = tolerance * units * random.uniform(0.5, 1, problem.size) * random.choice([-1, 1], problem.size)
+    if not all(_miss(run, balanced, gradient, move) <= RETURN_MISS * tolerance for move in (offset, -offset)):
+        return (
+            "Near the final weights the gradient does not follow the Hessian: it is lost in rounding, as with "
+            "saturated units, or E has a kink. A larger λ, or scaled data, may decide."
+        )
+    return None
+
+
+def _miss(run: Run, balanced: Spectrum, gradient: Floats, move: Floats) -> float:
+    """How far the move is from the one that the gradient's change along it implies."""
+    try:
+        change = run.problem.gradient(run.final + move) - gradient
+    except InputError:
+        # It has left the function's domain.
+        return math.inf
+    return balanced.length(balanced.newton(change) - move)
+
+
+def _stability_doubt(
+    run: Run, trace: Trace, spectrum: Spectrum, balanced: Spectrum, tolerance: float
+) -> str | None:
+    """Why the method may not stay at the minimum."""
+    method, there = run.method, "The final weights are at a minimum, but"
+    if isinstance(method, Batch) and not method.eta * spectrum.largest < 2:
+        limit = rounded_down(2 / spectrum.largest, 4)
+        return f"{there} it repels at this η, which is above 2/λ_max = {limit}. A smaller η may decide."
+    if not isinstance(method, Online):
+        return None
+    if not run.steps:
+        return f"{there} no epoch shows that the run stays there; take at least one."
+    swing = math.sqrt(trace.sample_moves[-1])
+    if method.beta == 0 and not swing <= tolerance * balanced.units.min():
+        return (
+            f"{there} the samples move them by {swing:.2g} within each epoch. "
+            "A falling step size (β > 0) is needed."
+        )
+    # An epoch can be stable above batch descent's limit, which a run shows by arriving from elsewhere.
+    arrived = balanced.length(run.final - run.start) > 2 * tolerance
+    if not arrived and not method.step_sizes([run.steps])[0] * spectrum.largest < 2:
+        limit = rounded_down(2 / spectrum.largest, 4)
+        return f"{there} it may repel at this step size, which is above 2/λ_max = {limit}. A smaller η₀ may decide."
+    return None
+
+
+def _remedy(run: Run) -> str:
+    if isinstance(run.method, Online):
+        return f"{'A proof (--prove)' if run.method.beta else 'A falling step size (β > 0)'} may decide."
+    provable = isinstance(run.problem, Problem) and run.method is not None
+    return "More steps or a proof (--prove) may decide." if provable else "More steps may decide."
+
+
+def _length(vector: Floats) -> float:
+    return math.hypot(*vector.tolist())
