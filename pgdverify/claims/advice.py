@@ -9,8 +9,8 @@ import numpy as np
 
 from pgdverify import progress
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.selection import FIRST_LOOK, monotone_run
-from pgdverify.claims.step_size import allowed_step_size
+from pgdverify.claims.selection import FIRST_LOOK, monotone_run, online_method, typed
+from pgdverify.claims.step_size import allowed_step_size, refuting_rise
 from pgdverify.constants import rates
 from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.constants.trace import epoch_constants, norms
@@ -31,6 +31,19 @@ class Figure(NamedTuple):
     label: str
     value: float | None
     """None where there is none, or none was found."""
+
+    @property
+    def shown(self) -> float | None:
+        """The value that reports print."""
+        return self.value
+
+
+class Ceiling(Figure):
+    """A limit on the step size, which is printed rounded down."""
+
+    @property
+    def shown(self) -> float | None:
+        return None if self.value is None else typed(self.value)
 
 
 def is_quick(run: Run) -> bool:
@@ -53,11 +66,14 @@ def _batch(evidence: Evidence, method: Batch) -> dict[str, Figure]:
     allowed = (
         None if constant.step is None else allowed_step_size(constant.observed, evidence.run.problem.lam or 0)
     )
+    safe = evidence.safe_step_size if refuting_rise(evidence) is None else None
     return {
-        "proved_safe_eta": Figure("η proved safe", evidence.safe_step_size or None),
-        "allowed_eta": Figure("η the observed C allows", allowed),
-        "stable_eta": Figure("η stable at limit, 2/λ_max", 2 / minimum.largest if minimum else None),
-        "monotone_eta": Figure("largest monotone η found", _largest_monotone(evidence.run, method)),
+        "proved_safe_eta": Ceiling("η proved safe", safe or None),
+        "allowed_eta": Ceiling("1/(C + λ), not a safe η", allowed),
+        "stable_eta": Ceiling("2/λ_max at limit, not a safe η", 2 / minimum.largest if minimum else None),
+        "monotone_eta": Figure(
+            "largest monotone η found", _largest_monotone(evidence.run, method, lambda eta: [Batch(eta)])
+        ),
         "observed_rate": Figure("‖∇E‖ ratio a step, observed", rates.observed_batch_rate(evidence.run)),
         "predicted_rate": Figure(
             "‖∇E‖ ratio a step, predicted",
@@ -78,12 +94,19 @@ def _online(evidence: Evidence, method: Online) -> dict[str, Figure]:
         # (A3) rules out β ≥ 1/η₀, and smaller β are the harder ones.
         highest = 1 / method.eta
         found = meets_epoch_condition(highest) and _boundary(
-            lambda x: meets_epoch_condition(1 / x), 1 / highest
+            lambda x: meets_epoch_condition(typed(1 / x)), 1 / highest
         )
-        least_beta = 1 / found if found else math.nan
+        least_beta = typed(1 / found) if found else math.nan
+    # --eta alone brings its own β, so where this run's is that default, a figure must be true with either.
+    by_default = method == online_method(method.eta, None)
+
+    def schedules(eta: float) -> list[Method]:
+        return [replace(method, eta=eta), *[online_method(eta, None)] * by_default]
+
+    label = f"largest monotone η₀ found{'' if by_default else ' at this β'}"
     return {
-        "allowed_eta": Figure("η₀ that (5.12) allows", None if math.isnan(allowed) else allowed),
-        "monotone_eta": Figure("largest monotone η₀ found", _largest_monotone(run, method)),
+        "allowed_eta": Ceiling("(5.12)'s limit, not a safe η₀", None if math.isnan(allowed) else allowed),
+        "monotone_eta": Figure(label, _largest_monotone(run, method, schedules)),
         "least_beta": Figure("least β with (5.11), ≈ β₀", None if math.isnan(least_beta) else least_beta),
         "observed_rate": Figure("‖∇E‖ ~ n^x, observed", rates.observed_online_rate(run, method)),
         "predicted_rate": Figure(
@@ -110,11 +133,14 @@ def _meets_epoch_condition(run: Run, method: Online) -> bool:
     return True
 
 
-def _largest_monotone(run: Run, method: Method) -> float | None:
-    def passes(eta: float) -> bool:
-        return monotone_run(run.problem, replace(method, eta=eta), run.steps, run.start) is not None
+def _largest_monotone(run: Run, method: Method, methods: Callable[[float], list[Method]]) -> float | None:
+    """Among the values that a report prints in full."""
 
-    return _boundary(passes, method.eta)
+    def passes(eta: float) -> bool:
+        return all(monotone_run(run.problem, each, run.steps, run.start) for each in methods(typed(eta)))
+
+    found = _boundary(passes, method.eta)
+    return found and typed(found)
 
 
 def _boundary(passes: Callable[[float], bool], guess: float) -> float | None:

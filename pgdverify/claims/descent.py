@@ -16,6 +16,7 @@ from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
+from pgdverify.wording import exceeding, rounded_up
 
 # C_m and γ_n are accurate to this share of their size.
 CONSTANT_ACCURACY = 1e-8
@@ -44,8 +45,10 @@ def judge_descent(evidence: Evidence) -> Outcome:
         fall = step_sizes * run.gradient_norm[steps] ** 2
         if isinstance(method, Online):
             give = bound * evidence.trace.sample_moves
+            lets_rise = bool((bound > evidence.trace.allowed).any())
         else:
             give = (bound + (run.problem.lam or 0.0)) * step_sizes * fall
+            lets_rise = (bound + (run.problem.lam or 0.0)) * method.eta > 1
         # A gradient whose square underflows still moves the weights, if η is large enough.
         give += (abs(bound) + (run.problem.lam or 0.0)) * (step_sizes * UNDERFLOW) ** 2
         comparison = compare_errors(evidence, run.error[steps] + (give - fall))
@@ -54,21 +57,32 @@ def judge_descent(evidence: Evidence) -> Outcome:
         reached, promised = told_apart(comparison.lhs[step], comparison.rhs[step])
         return comparison.outcome(
             Verdict.VIOLATED,
-            f"Step {step} ends at E = {reached}, above the {promised} that {symbol} ≤ {bound:.3g} promises.",
+            f"Step {step} ends at E = {reached}, above the {promised} that {symbol} ≤ {rounded_up(bound)} promises.",
         )
     # The same inequality without cancellation, which still bites where E no longer changes.
     excessive = np.flatnonzero(constant.per_step > bound + abs(bound) * CONSTANT_ACCURACY)
     if excessive.size:
         step, needed = int(excessive[0]), constant.per_step[excessive[0]]
-        explanation = f"Step {step} needs {symbol} = {needed:.6g}, above the a priori bound {bound:.6g}."
+        value, limit = exceeding(needed, bound)
+        explanation = f"Step {step} needs {symbol} = {value}, above the a priori bound {limit}."
         return Outcome(Verdict.VIOLATED, explanation, step, needed, bound, bound - constant.observed)
 
-    explanation = f"True with the {'enclosed' if constant.enclosed else 'a priori'} {symbol} ≤ {bound:.3g}"
+    explanation = (
+        f"True with the {'enclosed' if constant.enclosed else 'a priori'} {symbol} ≤ {rounded_up(bound)}"
+    )
     if constant.observed > 0:
         explanation += f", {_looseness(bound / constant.observed)} times the observed {constant.observed:.3g}"
-    if (give > fall + UNDERFLOW).any() and not constant.enclosed:
-        explanation += ". That bound is so loose that it lets E rise"
-    return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, f"{explanation}.")
+    if undecided := undecided_steps(evidence, comparison):
+        return undecided
+    if lets_rise:
+        provable = isinstance(run.problem, Problem) and not constant.enclosed
+        remedy = "An enclosure (--prove) or a smaller η" if provable else "A smaller η"
+        doubt = f"But that bound lets E rise, so it tests no descent. {remedy} may decide."
+    elif constant.step is None:
+        doubt = "But no step moves the weights beyond rounding; one that does would decide."
+    else:
+        return comparison.outcome(Verdict.HOLDS, f"{explanation}.")
+    return comparison.outcome(Verdict.INCONCLUSIVE, f"{explanation}. {doubt}")
 
 
 def _looseness(ratio: float) -> str:

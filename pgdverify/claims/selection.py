@@ -2,6 +2,7 @@
 
 import math
 import sys
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,13 @@ import numpy as np
 from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.claims.monotone import is_monotone
+from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import require_steps, train
+from pgdverify.wording import rounded_down
 
 DIVISOR = 4
 MOST_TRIES = 30
@@ -22,12 +25,29 @@ BETA_TIMES_ETA = 0.8
 POWER_ITERATIONS = 12
 # Most step sizes that fail do so early, and a run's beginning is the same however long it is.
 FIRST_LOOK = 16
+# By these words in its notes, a run is known to have been selected, also once it has been saved.
+SELECTED = "was selected so that the run is monotone"
+# What cannot fail on a run that is finite and monotone.
+BY_SELECTION = {"finite", "monotone", "weight-bound", "penalty-within-error"}
 
 
 class Selection(NamedTuple):
     run: Run
+    """Its note tells how η was found."""
     rejected: tuple[float, ...]
-    note: str
+
+
+def typed(value: float) -> float:
+    """Rounded down to the digits that reports print, so that what is tested is what a user can type."""
+    return float(rounded_down(value, 4))
+
+
+def with_selection(finding: Finding, run: Run) -> Finding:
+    """The finding, which says so if the choice of η left it no way to fail."""
+    certain = finding.claim in BY_SELECTION or (finding.claim == "bounded-weights" and run.problem.lam)
+    if not (certain and finding.verdict is Verdict.HOLDS and any(SELECTED in note for note in run.notes)):
+        return finding
+    return replace(finding, explanation=f"{finding.explanation} No test: η was selected to make this true.")
 
 
 def online_method(eta: float, beta: float | None) -> Online:
@@ -58,12 +78,12 @@ def select_step_size(
         while True:
             method = online_method(eta, beta) if online else Batch(eta)
             if (run := monotone_run(problem, method, steps, start)) is not None:
-                return Selection(run, tuple(rejected), _note(eta, rejected, descends=True))
+                return Selection(replace(run, notes=(_note(eta, rejected, descends=True),)), tuple(rejected))
             if len(rejected) == MOST_TRIES - 1:
                 run = train(problem, method, steps, start)
-                return Selection(run, tuple(rejected), _note(eta, rejected, descends=False))
+                return Selection(replace(run, notes=(_note(eta, rejected, descends=False),)), tuple(rejected))
             rejected.append(eta)
-            eta /= DIVISOR
+            eta = typed(eta / DIVISOR)
             report(1)
 
 
@@ -72,7 +92,7 @@ def _note(eta: float, rejected: list[float], descends: bool) -> str:
         return f"No η from {rejected[0]:.4g} down to {eta:.4g} was monotone. --eta sets it."
     tried = ", ".join(f"{value:.4g}" for value in rejected) or "none"
     return (
-        f"η = {eta:.4g} was selected so that the run is monotone (rejected: {tried}), "
+        f"η = {eta:.4g} {SELECTED} (rejected: {tried}), "
         "so its monotonicity is no test of the theorem. --eta sets it."
     )
 

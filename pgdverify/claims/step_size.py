@@ -1,18 +1,17 @@
 """The hypothesis on the step size: (24) for batch descent, and (A3) with (5.11) for the online method."""
 
-import math
-
 import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import Comparison, compare, told_apart
+from pgdverify.claims.inequality import Comparison, compare
 from pgdverify.claims.monotone import rises
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
+from pgdverify.wording import rounded_down, rounded_up
 
 NO_CONSTANT = Outcome(
     Verdict.INCONCLUSIVE,
@@ -46,6 +45,15 @@ def _contradicting_rise(evidence: Evidence) -> int | None:
     return min(steps, default=None)
 
 
+def refuting_rise(evidence: Evidence) -> int | None:
+    """The first step at which E rises although η is under the safe one, so that the run is not that method's."""
+    method = evidence.run.method
+    if method is None or not method.eta < evidence.safe_step_size:
+        return None
+    comparison = rises(evidence)
+    return min([*comparison.blurred[:1], *comparison.failures[:1]], default=None)
+
+
 def allowed_step_size(constant: float, lam: float) -> float:
     return float(allowed_step_sizes(constant, lam))
 
@@ -59,30 +67,39 @@ def allowed_step_sizes(constants: Floats | float, lam: Floats | float) -> Floats
 
 def _batch(evidence: Evidence, method: Batch) -> Outcome:
     eta, safe, lam = method.eta, evidence.safe_step_size, evidence.run.problem.lam or 0.0
+    if (step := refuting_rise(evidence)) is not None:
+        explanation = (
+            f"E rises at step {step}, which exact batch descent cannot do at η = {eta:g} from this start. "
+            "So these are not its steps, and nothing is shown of them. See update-rule."
+        )
+        return Outcome(Verdict.INCONCLUSIVE, explanation)
     if eta < safe:
-        explanation = f"η is {eta:g}, and every η < {safe:.4g} is proved safe from this start."
+        explanation = f"η is {eta:g}, and every η < {rounded_down(safe, 4)} is proved safe from this start."
         return Outcome(Verdict.PROVED, explanation, None, eta, safe, safe - eta)
     constant = evidence.constant
     if constant.step is None:
         return NO_CONSTANT
     allowed = allowed_step_size(constant.observed, lam)
-    proved = f"η < {safe:.3g} is proved safe" if safe else "No η is proved safe"
+    proved = f"η < {rounded_down(safe)} is proved safe" if safe else "No η is proved safe"
     # The user's function is only called, so its C comes from differences and has their error.
     if not isinstance(evidence.run.problem, Problem) and eta < allowed <= eta * (1 + CONSTANT_ACCURACY):
         explanation = (
             f"η is {eta:g}, which is the limit of (24) to within rounding. A smaller η would decide."
         )
         return Outcome(Verdict.INCONCLUSIVE, explanation, None, eta, allowed, allowed - eta)
+    observed = f"with this run's C = {constant.observed:.4g}"
     if eta < allowed:
-        limit = f"η < {allowed:.4g}" if math.isfinite(allowed) else "any η"
-        explanation = f"η is {eta:g}; the observed C allows {limit}, on this run only. {proved}."
+        product = rounded_down(eta * (constant.observed + lam))
+        explanation = (
+            f"η is {eta:g}, and η(C + λ) = {product} < 1 {observed}; another η has another C. {proved}."
+        )
         return Outcome(Verdict.HOLDS, explanation, None, eta, allowed, allowed - eta)
     with np.errstate(over="ignore"):
         failing = eta * (constant.per_step + lam) >= 1
     failing[constant.step] = True
     explanation = (
-        f"η is {eta:g}, but (24) needs less than {told_apart(eta, allowed)[1]} with the observed "
-        f"C = {constant.observed:.4g}. {proved}."
+        f"η is {eta:g}, but (24) needs less than {rounded_down(allowed, 4)} {observed}. That is no safe η, since "
+        f"another has another C. {proved}."
     )
     return Outcome(Verdict.UNMET, explanation, int(failing.argmax()), eta, allowed, allowed - eta)
 
@@ -95,7 +112,7 @@ def schedule_fault(method: Online) -> Outcome | None:
     if beta == 0:
         return Outcome(Verdict.UNMET, "β is 0, but (A3) needs a step size that falls.", None, 0, beta, 0)
     if beta * eta >= 1:
-        explanation = f"β is {beta:g}, but (A3) needs less than 1/η₀ = {1 / eta:.4g}."
+        explanation = f"β is {beta:g}, but (A3) needs less than 1/η₀ = {rounded_down(1 / eta, 4)}."
         return Outcome(Verdict.UNMET, explanation, None, beta, 1 / eta, 1 / eta - beta)
     return None
 
@@ -114,7 +131,7 @@ def _online(evidence: Evidence, method: Online) -> Outcome:
     comparison = epoch_condition(evidence)
     if comparison.failures.size:
         epoch = comparison.failures[0]
-        observed, needed = told_apart(gamma, allowed[epoch])
+        observed, needed = rounded_up(gamma, 4), rounded_down(allowed[epoch], 4)
         label, remedy = ("(5.12)", "η₀ is too large") if epoch == 0 else ("(5.11)", "η_n falls too slowly")
         explanation = (
             f"With η₀ = {method.eta:g} and β = {method.beta:g}, {label} fails at epoch {epoch}: "
@@ -125,7 +142,7 @@ def _online(evidence: Evidence, method: Online) -> Outcome:
         )
     return fault or comparison.outcome(
         Verdict.HOLDS,
-        f"γ is {gamma:.4g} and every epoch allows {np.nanmin(allowed):.4g}, on this run only.",
+        f"γ is {gamma:.4g} and every epoch allows {rounded_down(np.nanmin(allowed), 4)}, on this run only.",
     )
 
 

@@ -95,17 +95,14 @@ def subject_from(arguments: argparse.Namespace, command: str) -> Subject:
     refuse(arguments, ["--reduction"], "describes the loop behind --weights; give that too")
     steps, problem = steps_from(arguments), problem_from(arguments)
     start, seed = start_from(arguments, problem)
-    notes: tuple[str, ...] = ()
     if method is None:
-        selection = select_step_size(
-            problem, steps, start, method_name(arguments) == "online", arguments.beta
-        )
-        run, notes = selection.run, (selection.note,)
+        run = select_step_size(problem, steps, start, method_name(arguments) == "online", arguments.beta).run
+        # The command selects η again: with --eta, its report would pass off monotone as a test.
+        settled = {}
     else:
         run = train(problem, method, steps, start)
-    assert run.method is not None
-    settled = {key: value for key, value in run.method.settings().items() if key != "method"}
-    return Subject(replace(run, seed=seed), notes, replay_command(arguments, command, **settled))
+        settled = {key: value for key, value in method.settings().items() if key != "method"}
+    return Subject(replace(run, seed=seed), (), replay_command(arguments, command, **settled))
 
 
 def _method(arguments: argparse.Namespace) -> Method | None:

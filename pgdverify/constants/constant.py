@@ -8,6 +8,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.constants.bounds import curvature_bound, gamma_bound, safe_step_size
 from pgdverify.constants.trace import Trace
+from pgdverify.kernels.enclosures import error_ceilings
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
@@ -58,15 +59,13 @@ def proved_safe_step_size(run: Run) -> float:
     problem = run.problem
     if not isinstance(problem, Problem) or not math.isfinite(run.error[0]):
         return 0.0
-    return float(
-        safe_step_sizes(problem, problem.lam, run.error[0], problem.rounding_errors(run.start[None])[0, 0])
-    )
+    return float(safe_step_sizes(problem, np.array([problem.lam]), run.start[None])[0])
 
 
-@np.errstate(over="ignore", invalid="ignore")
-def safe_step_sizes(problem: Problem, lam: Floats | float, start_error: Floats, rounding: Floats) -> Floats:
-    """The same for each of several starts, given the computed E there and the bound on its rounding."""
-    # Twice the running bound covers that bound's own rounding.
-    level = start_error + 2 * rounding
-    safe = safe_step_size(problem.model, problem.data, lam, problem.penalty.biases, level)
-    return np.where(np.isfinite(level), safe, 0.0)
+def safe_step_sizes(problem: Problem, lam: Floats, starts: Floats) -> Floats:
+    """The same for each of several starts with its own λ, from an enclosure of E there."""
+    levels = np.empty(len(starts))
+    for value in np.unique(lam).tolist():
+        levels[lam == value] = error_ceilings(problem.network, starts[lam == value], value)
+    safe = safe_step_size(problem.model, problem.data, lam, problem.penalty.biases, levels)
+    return np.where(np.isfinite(levels), safe, 0.0)

@@ -23,6 +23,7 @@ from pgdverify.reports.text import (
     own_explanation,
     printable,
     settings_line,
+    upper_bound,
 )
 from pgdverify.symbolic.registry import AUTHORS
 
@@ -149,7 +150,7 @@ def _constants_table(report: Report) -> Table:
         table.add_column(heading, justify="right", overflow="fold")
     for constant in report.constants.values():
         step = "" if constant.step is None else f"{constant.step:,}"
-        table.add_row(plain(constant.symbol), number(constant.observed), step, number(constant.bound))
+        table.add_row(plain(constant.symbol), number(constant.observed), step, upper_bound(constant.bound))
     return table
 
 
@@ -159,7 +160,7 @@ def _advice_table(report: Report, width: int) -> Table:
     cells = [
         cell
         for figure in report.advice.values()
-        for cell in (plain(f"{figure.label}:"), plain(f"{number(figure.value)} ", "bold"))
+        for cell in (plain(f"{figure.label}:"), plain(f"{number(figure.shown)} ", "bold"))
     ]
     abreast = (
         4 if sum(max(map(len, cells[column::4]), default=0) + 1 for column in range(4)) <= width + 1 else 2

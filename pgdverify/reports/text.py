@@ -9,11 +9,12 @@ from pgdverify.claims.check import UNMET_HYPOTHESIS
 from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE
 from pgdverify.claims.inequality import told_apart
 from pgdverify.claims.report import Report
+from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.constants.constant import Constant
 from pgdverify.data.names import listed
 from pgdverify.findings import Finding, Verdict
 from pgdverify.proofs.searches import SEARCHES
-from pgdverify.wording import counted
+from pgdverify.wording import counted, rounded_down, rounded_up
 
 MARKS = {
     Verdict.PROVED: "■",
@@ -45,6 +46,10 @@ def number(value: float | None, digits: int = 4) -> str:
     return f"{value:.{digits}g}".replace("inf", "∞")
 
 
+def upper_bound(value: float) -> str:
+    return "none" if math.isnan(value) else rounded_up(value, 4).replace("inf", "∞")
+
+
 def percentage(share: float) -> str:
     """Never rounded to none or to all."""
     if share == 0:
@@ -58,7 +63,11 @@ def sides(finding: Finding) -> list[str]:
     true = finding.verdict in (Verdict.HOLDS, Verdict.PROVED)
     if finding.lhs is not None and finding.rhs is not None:
         values = number(finding.lhs), number(finding.rhs)
-        if finding.lhs != finding.rhs and not true:
+        if finding.claim == STEP_SIZE.name:
+            values = f"{finding.lhs:g}", rounded_down(finding.rhs, 4)
+        elif finding.lhs < finding.rhs:
+            values = values[0], rounded_up(finding.rhs, 4)
+        elif finding.lhs != finding.rhs and not true:
             values = told_apart(finding.lhs, finding.rhs)
         limit = finding.claim in _LIMITS and finding.step is None
         names = ("Newton step", "negligible under") if limit else ("left side", "right side")
@@ -81,7 +90,7 @@ def constant_line(constant: Constant) -> str:
     observed = "no step shows a value" if constant.step is None else f"{number(constant.observed)} observed"
     if math.isinf(constant.bound):
         return f"{constant.symbol}: {observed}, no bound known"
-    return f"{constant.symbol}: {observed}, at most {number(constant.bound)}"
+    return f"{constant.symbol}: {observed}, at most {upper_bound(constant.bound)}"
 
 
 def settings_line(settings: Mapping[str, object]) -> str:

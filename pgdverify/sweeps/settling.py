@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.claims.boundedness import WEIGHT_BOUND, norm_allowance
+from pgdverify.claims.boundedness import FELT, WEIGHT_BOUND, norm_allowance
 from pgdverify.claims.descent import DESCENT
 from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE, allowed_step_sizes, schedule_fault
@@ -25,7 +25,7 @@ from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 # An a priori bound that is this close to what a run needs is left to the judge.
 CLOSE_CALL = 1e-3
-# Outside these, the square of a bound on the weights underflows or overflows.
+# Outside these, the square of a bound on the weights, or E(w⁰) itself, underflows or overflows.
 SMALLEST_BOUND, LARGEST_BOUND = 1e-140, 1e154
 
 
@@ -48,7 +48,9 @@ def settle(trials: Trials, start_error: Floats, survey: Survey, rows: Rows) -> F
         rows["safe_eta"] = np.nan
     else:
         rows["constant_bound"] = curvature_bound(problem.model, problem.data, extent)
-        rows["safe_eta"] = safe_step_sizes(problem, trials.lam, start_error, survey.start_rounding)
+        rows["safe_eta"] = np.where(
+            np.isfinite(start_error), safe_step_sizes(problem, trials.lam, trials.starts), 0.0
+        )
     settling = _Settling(trials, survey, rows, least_visible(start_error), survey.entries <= trials.steps)
     settling.finite()
     step_size = settling.online_step_size if trials.online else settling.batch_step_size
@@ -97,12 +99,18 @@ class _Settling:
         return doubtful
 
     def descent(self) -> Flags:
-        survey, bound = self.survey, self.rows["constant_bound"]
+        survey, trials, bound = self.survey, self.trials, self.rows["constant_bound"]
         unjudged = (survey.entries < 2) | np.isinf(bound)
-        self.decide(DESCENT.name, (unjudged | self.overflows, Verdict.INCONCLUSIVE))
-        granted = bound * (1 - CLOSE_CALL) + (0 if self.trials.online else self.trials.lam * (1 - CLOSE_CALL))
+        if trials.online:
+            granted, lets_rise = bound, bound > survey.least_allowed
+        else:
+            granted, lets_rise = bound + trials.lam, (bound + trials.lam) * trials.eta > 1
+        untested = lets_rise | np.isnan(survey.constant)
+        self.decide(DESCENT.name, (unjudged | self.overflows | untested, Verdict.INCONCLUSIVE))
         clear = (
-            (survey.needed <= granted) & (2 * survey.forgiven <= self.visible) & ~(survey.constant > bound)
+            (survey.needed <= granted * (1 - CLOSE_CALL))
+            & (2 * survey.forgiven <= self.visible)
+            & ~(survey.constant > bound)
         )
         doubtful: Flags = ~unjudged & ~clear
         return doubtful
@@ -114,19 +122,22 @@ class _Settling:
         escapes = survey.escape_entry != NO_STEP
         allowance = norm_allowance(self.trials.problem.size, DOUBLE_ROUNDOFF)
         violated = escapes & (survey.escape_norm > bound * (1 + 2 * allowance))
+        untested = (self.trials.steps == 0) | (survey.largest_penalised < FELT * bound)
         self.decide(
             WEIGHT_BOUND.name,
             (survey.entries == 0, Verdict.INCONCLUSIVE),
             (lam == 0, Verdict.NOT_APPLICABLE),
             (violated, Verdict.VIOLATED),
-            (self.overflows, Verdict.INCONCLUSIVE),
+            (self.overflows | untested, Verdict.INCONCLUSIVE),
             step=survey.escape_entry,
         )
         self.rows["margin"][WEIGHT_BOUND.name] = np.where(
             survey.entries, bound - survey.largest_penalised, np.nan
         )
         doubtful: Flags = (survey.entries > 0) & (
-            (escapes & ~violated) | (bound < SMALLEST_BOUND) | (bound > LARGEST_BOUND)
+            (escapes & ~violated)
+            | (bound * np.sqrt(np.minimum(lam, 1)) < SMALLEST_BOUND)
+            | (bound > LARGEST_BOUND)
         )
         return doubtful
 
@@ -144,7 +155,7 @@ class _Settling:
             step=survey.unmet_step,
         )
         self.rows["margin"][STEP_SIZE.name] = np.where(proved, safe, allowed) - eta
-        doubtful: Flags = unmet & (survey.unmet_step == NO_STEP)
+        doubtful: Flags = (unmet & (survey.unmet_step == NO_STEP)) | (proved & (survey.rise_step != NO_STEP))
         return doubtful
 
     def online_step_size(self) -> Flags:

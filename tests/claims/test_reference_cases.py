@@ -33,7 +33,7 @@ def test_r2():
     )
     assert step_size.verdict == "unmet"
     assert step_size.rhs == 1 / (report.constants["C"].observed + 0.01)
-    for part in ("η is 15", "(24) needs less than 10.", "η < 0.133 is proved safe"):
+    for part in ("η is 15", "(24) needs less than 10.", "η < 0.132 is proved safe"):
         assert part in monotone.explanation
 
 

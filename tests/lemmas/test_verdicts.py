@@ -57,9 +57,10 @@ def test_every_lemma_holds_on_the_recurrent_experiment():
     assert output.bound + feedback.bound == pytest.approx(whole.bound, rel=1e-12)
 
 
-def test_only_the_limits_are_undecided_on_the_online_experiment():
+def test_only_the_limits_and_the_sums_are_undecided_on_the_online_experiment():
     report = lemmas_of(f1())
-    undecided = ["inner-gradient-vanishes", "limit-point-premises"]
+    sums = ["descent-sum", "gradient-squares-sum", "sequence-premises"]
+    undecided = ["inner-gradient-vanishes", "limit-point-premises", *sums]
     assert other_than("holds", report) == dict.fromkeys(undecided, "inconclusive")
     assert list(report.constants) == [f"C{number}" for number in range(1, 9)]
     assert all(0 < c.observed < c.bound < np.inf for c in report.constants.values())
@@ -84,6 +85,8 @@ def test_a_lemma_that_fails_with_its_hypothesis_names_it():
     assert (finding.verdict, finding.step, finding.unmet) == ("violated", 0, ("step-size",))
     assert finding.lhs == pytest.approx(0.8460850538641572)
     assert other_than("holds", lemmas_of(r3())) == {
+        "descent-sum": "inconclusive",
+        "feedback-remainder-bound": "inconclusive",
         "step-squares-sum": "unmet",
         "steps-vanish": "violated",
         "penalty-within-error": "violated",

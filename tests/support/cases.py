@@ -32,6 +32,6 @@ def f2():
     return f1(beta=0.001)
 
 
-def f3():
+def f3(steps=60):
     problem = pv.Problem(pv.FeedForward(1, bias=False), pv.Dataset([[1], [1]], [1, 0]), pv.L2(0.1))
-    return pv.train(problem, pv.Online(0.5, 0.01), 60, start=[1, 0])
+    return pv.train(problem, pv.Online(0.5, 0.01), steps, start=[1, 0])

@@ -54,6 +54,14 @@ SWEEPS = {
         1300,
         {},
     ),
+    "a penalty that is lost in rounding": (OR, pv.Batch(1), 20, {"lam": [1e-30, 1e-12]}),
+    "each side of where the bound lets E rise": (OR, pv.Batch(1), 50, {"eta": [0.5, 1.2, 1.6, 3]}),
+    "the same online": (
+        cases.f3().problem,
+        pv.Online(0.5, 0.01),
+        3,
+        {"eta": [0.01, 0.5, 1], "start_scale": 2},
+    ),
     "frozen": (OR, pv.Batch(1), 40, {"eta": [1e-300, 1e-17, 1e-15]}),
     "overflow": (OR, pv.Batch(1), 400, {"eta": [30, 1e80, 1e300], "lam": [0, 1]}),
     "an overflow after steps that meet (24)": (

@@ -10,8 +10,8 @@ from pgdverify.testing import assert_descent, assert_monotone, assert_step_size,
 
 
 @parametrize_with_claims({"R1": r1(), "proved-safe": r1(eta=0.13)}, theorem="1(a)")
-def test_it_holds(run, check):
-    check(run)
+def test_it_holds(run, check, decided):
+    assert decided(check, run)
 
 
 @given(seeds)

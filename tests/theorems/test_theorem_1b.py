@@ -13,8 +13,8 @@ LIMITS = ("error-converges", "gradient-vanishes")
 
 
 @parametrize_with_claims({"R1": r1()}, theorem="1(b)")
-def test_it_holds(run, check):
-    check(run)
+def test_it_holds(run, check, decided):
+    assert decided(check, run)
 
 
 @given(seeds)

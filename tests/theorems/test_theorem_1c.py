@@ -12,8 +12,8 @@ from pgdverify.testing import assert_weight_bound, parametrize_with_claims
 
 
 @parametrize_with_claims({"R1": r1(), "small-penalty": r1(lam=0.001)}, theorem="1(c)")
-def test_it_holds(run, check):
-    check(run)
+def test_it_holds(run, check, decided):
+    assert decided(check, run)
 
 
 @given(seeds)

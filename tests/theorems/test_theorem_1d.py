@@ -12,8 +12,8 @@ CLAIMS = ("isolated-limit", "weights-converge")
 
 
 @parametrize_with_claims({"R1": r1()}, theorem="1(d)")
-def test_it_holds(run, check):
-    check(run)
+def test_it_holds(run, check, decided):
+    assert decided(check, run)
 
 
 @given(seeds)

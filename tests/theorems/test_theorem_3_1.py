@@ -9,14 +9,20 @@ import pgdverify as pv
 from pgdverify.testing import assert_descent, assert_monotone, parametrize_with_claims
 
 
-@parametrize_with_claims({"F1": f1(), "large-penalty": f1(lam=0.01)}, theorem="3.1")
-def test_it_holds(run, check):
-    check(run)
+@parametrize_with_claims(
+    {"F1": f1(), "large-penalty": f1(lam=0.01), "tight-bound": f3(steps=3)}, theorem="3.1"
+)
+def test_it_holds(run, check, decided, request):
+    # On parity the a priori γ lets E rise.
+    assert decided(check, run) == (request.node.callspec.id not in ("F1-descent", "large-penalty-descent"))
 
 
 @given(seeds)
 def test_it_holds_wherever_its_hypotheses_do(seed):
-    assert verdicts(online_run(seed), "monotone", "descent") == ["holds", "holds"]
+    report = pv.check(online_run(seed))
+    promises_a_fall = report.constants["gamma"].bound <= report.evidence.trace.allowed.min()
+    assert report["monotone"].verdict == "holds"
+    assert report["descent"].verdict == ("holds" if promises_a_fall else "inconclusive")
 
 
 @pytest.mark.parametrize(("case", "step"), [(f2, 28), (f3, 40)])

@@ -15,8 +15,8 @@ from pgdverify.testing import (
 
 
 @parametrize_with_claims({"F1": f1(), "large-penalty": f1(lam=0.01)}, theorem="3.2")
-def test_it_holds(run, check):
-    check(run)
+def test_it_holds(run, check, decided):
+    assert decided(check, run)
 
 
 @given(seeds)

@@ -23,8 +23,8 @@ def one_sample_run():
 
 
 @parametrize_with_claims({"one-sample": one_sample_run()}, theorem="3.3")
-def test_it_holds(run, check):
-    check(run)
+def test_it_holds(run, check, decided):
+    assert decided(check, run)
 
 
 def test_the_papers_own_run_is_inconclusive_and_gives_the_rates():

@@ -17,6 +17,7 @@ from pgdverify.findings import Verdict
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.wording import exceeding, rounded_up
 
 type Judge = Callable[[Evidence], Outcome]
 type Rounding = Callable[[Steps], Floats]
@@ -25,6 +26,10 @@ type Obstacle = Callable[[Run], str | None]
 
 # A ratio whose denominator is smaller than this has lost its digits to underflow.
 SMALLEST_DENOMINATOR = 1e-120
+# A bound more than this many times what the run needs would pass a wrong formula too.
+LOOSEST = 1000
+TOO_LOOSE = "That is too loose to exclude anything. Smaller weights or data may decide."
+LOST_IN_ROUNDING = "But every step is lost in rounding; a longer one would decide."
 
 
 def needs_model(run: Run) -> str | None:
@@ -105,6 +110,13 @@ def concluded(evidence: Evidence, comparison: Comparison, sides: str, explanatio
     return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, explanation)
 
 
+def unless(vacuous: bool | np.bool_, why: str, outcome: Outcome) -> Outcome:
+    """The outcome, but not `holds` from a check that could not have failed."""
+    if vacuous and outcome.verdict is Verdict.HOLDS:
+        return outcome._replace(verdict=Verdict.INCONCLUSIVE, explanation=f"{outcome.explanation} {why}")
+    return outcome
+
+
 def equality(
     evidence: Evidence,
     lhs: Floats,
@@ -147,15 +159,17 @@ class Limited(NamedTuple):
         if not comparison.failures.size:
             return None
         step = comparison.failures[0]
-        value, limit = told_apart(self.values[step], self.limit)
+        value, limit = exceeding(self.values[step], self.limit)
         return comparison.outcome(
             Verdict.VIOLATED, f"At step {step}, {self.name} is {value}, above the a priori bound {limit}."
         )
 
+    def could_fail(self) -> bool:
+        return bool(self.limit / LOOSEST <= np.fmax.reduce(np.abs(self.values)))
+
     def summary(self) -> str:
-        return (
-            f"{self.name} is at most {np.fmax.reduce(self.values):.3g}, within the a priori {self.limit:.3g}"
-        )
+        largest = rounded_up(float(np.fmax.reduce(self.values)))
+        return f"{self.name} is at most {largest}, within the a priori {rounded_up(self.limit)}"
 
 
 class Estimate(NamedTuple):
@@ -196,11 +210,14 @@ def judge_estimate(evidence: Evidence, estimate: Estimate) -> Outcome:
         )
     sentences = [f"{'In the proof, ' * (part is not constant)}{part.summary()}." for part in bounded]
     if parts[0] is not bounded[0]:
-        largest = np.fmax.reduce(constant.values)
-        sentences.insert(0, f"{constant.name} is at most {largest:.3g}; its a priori bound overflows.")
-    comparison = bounded[0].comparison()
+        largest = float(np.fmax.reduce(constant.values))
+        sentences.insert(
+            0, f"{constant.name} is at most {rounded_up(largest)}; its a priori bound overflows."
+        )
+    comparison = next(filter(Limited.could_fail, bounded), bounded[0]).comparison()
     explanation = " ".join([*sentences, estimate.scope]).rstrip()
-    return undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, explanation)
+    outcome = undecided_steps(evidence, comparison) or comparison.outcome(Verdict.HOLDS, explanation)
+    return unless(not any(part.could_fail() for part in bounded), TOO_LOOSE, outcome)
 
 
 class ConstantLemma(NamedTuple):

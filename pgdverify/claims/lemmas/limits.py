@@ -17,7 +17,14 @@ from pgdverify.claims.lemmas.decay import (
     WITHIN_EPOCH_GRADIENT_CHANGE,
     needs_inner_points,
 )
-from pgdverify.claims.lemmas.judging import compare_within, equality, lemma, needs_method
+from pgdverify.claims.lemmas.judging import (
+    LOST_IN_ROUNDING,
+    compare_within,
+    equality,
+    lemma,
+    needs_method,
+    unless,
+)
 from pgdverify.claims.lemmas.sums import GRADIENT_SQUARES
 from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.constants.allowance import UNDERFLOW, weight_rounding
@@ -25,6 +32,7 @@ from pgdverify.constants.limit import Fate
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.wording import rounded_up
 
 
 def judge_step_length(evidence: Evidence) -> Outcome:
@@ -40,14 +48,16 @@ def judge_step_length(evidence: Evidence) -> Outcome:
     norm_rounding = 2 * (run.problem.size + 4) * DOUBLE_ROUNDOFF * planned
     underflow = measured.step_sizes(evidence) * UNDERFLOW
     accuracy = weight_rounding(run, np.arange(len(gaps))) + norm_rounding + underflow
-    return equality(
+    outcome = equality(
         evidence,
         lengths,
         planned,
         compare_within(gaps, np.zeros(len(gaps)), accuracy),
         "Step {step} is {lhs} long, but η‖∇E‖ is {rhs}.",
-        f"Every step is η‖∇E‖ long, to within {np.fmax.reduce(gaps):.2g}, so the two vanish together.",
+        f"Every step is η‖∇E‖ long, to within {rounded_up(float(np.fmax.reduce(gaps)), 2)}, "
+        "so the two vanish together.",
     )
+    return unless(not (planned > accuracy).any(), LOST_IN_ROUNDING, outcome)
 
 
 def judge_steps_vanish(evidence: Evidence) -> Outcome:
@@ -66,7 +76,9 @@ def judge_within_epoch_gradient(evidence: Evidence) -> Outcome:
         return at_starts
     change = measured.epochs(evidence).terms.gradient_change[-1]
     last = evidence.run.gradient_norm[evidence.entries - 2]
-    explanation = f"In the last epoch ‖∇E‖ starts at {last:.3g}, and ∇E changes by up to {change:.3g}."
+    explanation = (
+        f"In the last epoch ‖∇E‖ starts at {last:.3g}, and ∇E changes by up to {rounded_up(change)}."
+    )
     if at_starts.verdict is not Verdict.HOLDS:
         return Outcome(Verdict.INCONCLUSIVE, f"{explanation} It follows once gradient-vanishes is decided.")
     if WITHIN_EPOCH_GRADIENT_CHANGE.claim.judge(evidence).verdict is not Verdict.HOLDS:

@@ -10,6 +10,7 @@ from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import (
+    LOST_IN_ROUNDING,
     Estimate,
     Limited,
     compare_within,
@@ -18,9 +19,11 @@ from pgdverify.claims.lemmas.judging import (
     lemma,
     needs_neuron,
     ratio,
+    unless,
 )
 from pgdverify.constants.allowance import UNDERFLOW, VISIBLE, Steps, least_visible
 from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.wording import rounded_up
 
 
 def _estimate(evidence: Evidence, name: str, sums: Floats, limit: float, proof_step: Limited) -> Estimate:
@@ -74,14 +77,16 @@ def judge_error_change(evidence: Evidence) -> Outcome:
     gaps = np.abs(change - expansion)
     visible = np.maximum(least_visible(evidence.run.error[0]), VISIBLE * np.abs(change))
     mismatch = compare_within(gaps, np.zeros(len(gaps)), accuracy, rounding, visible)
-    return equality(
+    outcome = equality(
         evidence,
         change,
         expansion,
         mismatch,
         "Step {step} changes E by {lhs}, but the terms of (19) add up to {rhs}.",
-        f"At every step the terms add up to the recorded change of E, to within {np.fmax.reduce(gaps):.2g}.",
+        "At every step the terms add up to the recorded change of E, "
+        f"to within {rounded_up(float(np.fmax.reduce(gaps)), 2)}.",
     )
+    return unless(not (size > accuracy).any(), LOST_IN_ROUNDING, outcome)
 
 
 INPUT_CHANGE_BOUND = constant_lemma(

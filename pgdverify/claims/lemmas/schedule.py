@@ -13,6 +13,7 @@ from pgdverify.claims.step_size import STEP_SIZE, schedule_fault
 from pgdverify.constants.allowance import UNDERFLOW, Steps
 from pgdverify.findings import Verdict
 from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.wording import rounded_down, rounded_up
 
 # A step size takes three roundings and the other side at most seven. (5.6) is an equality at n = 1, and the
 # two sides of (5.4) or (5.5) can round to the same number, so none of them can be compared exactly.
@@ -58,7 +59,7 @@ def judge_schedule(evidence: Evidence) -> Outcome:
     return comparisons[relations[0][0]].outcome(
         Verdict.HOLDS,
         f"The step sizes that training uses fall from {eta:g} to {after[-1]:.3g}, between τ/n and ρ/n with "
-        f"τ = {tau:.4g} and ρ = {1 / beta:.4g}.",
+        f"τ = {rounded_down(tau, 4)} and ρ = {rounded_up(1 / beta, 4)}.",
     )
 
 

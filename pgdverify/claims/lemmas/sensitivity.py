@@ -15,7 +15,7 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.symbolic.definition import Number, recurrent_input
-from pgdverify.wording import counted
+from pgdverify.wording import counted, rounded_up
 
 # The sums take J³ operations in high precision. p^j depends on the samples up to j alone.
 MOST_SAMPLES = 16
@@ -75,13 +75,13 @@ def judge_sensitivity(evidence: Evidence) -> Outcome:
             f"gradient that training uses; rounding explains {allowance[shown]:.2g}."
         )
         return Outcome(Verdict.VIOLATED, explanation, entries[shown], *sides)
-    if not gaps.max() <= BLURRED * max(1.0, *norms(compiled)):
+    if not (allowance <= BLURRED * norms(compiled)).any():
         return Outcome(
             Verdict.INCONCLUSIVE,
-            "Rounding is amplified too much here to compare. Smaller weights would decide.",
+            "The gradient is lost in rounding at both ends of the run. Smaller weights or another start would decide.",
         )
     explanation = (
-        f"(7) with (12) gives the gradient that training uses, to within {gaps.max():.2g}. Checked on "
+        f"(7) with (12) gives the gradient that training uses, to within {rounded_up(gaps.max(), 2)}. Checked on "
         f"{scope}, at entries {entries[0]} and {entries[1]:,}."
     )
     return Outcome(Verdict.HOLDS, explanation, None, *sides)

@@ -12,6 +12,7 @@ from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import (
+    LOST_IN_ROUNDING,
     compare_totals,
     compare_within,
     concluded,
@@ -19,12 +20,18 @@ from pgdverify.claims.lemmas.judging import (
     lemma,
     needs_method,
     needs_model,
+    unless,
 )
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.wording import rounded_up
+
+LETS_RISE = (
+    "But that bound lets E rise, so it tests no descent. An enclosure (--prove) or a smaller η may decide."
+)
 
 
 def _falls(evidence: Evidence) -> Floats:
@@ -53,7 +60,13 @@ def _lacks_bound(evidence: Evidence) -> Outcome | None:
 
 
 def _with_bound(evidence: Evidence) -> str:
-    return f"With {evidence.constant.symbol} ≤ {evidence.constant.bound:.3g}"
+    return f"With {evidence.constant.symbol} ≤ {rounded_up(evidence.constant.bound)}"
+
+
+def _if_tested(evidence: Evidence, promised: float, outcome: Outcome) -> Outcome:
+    """`promised` is the fall of E over the whole run that the bound on the constant implies."""
+    outcome = unless(promised < 0, LETS_RISE, outcome)
+    return unless(promised <= 4 * DOUBLE_ROUNDOFF * abs(evidence.run.error[0]), LOST_IN_ROUNDING, outcome)
 
 
 def judge_descent_sum(evidence: Evidence) -> Outcome:
@@ -66,14 +79,13 @@ def judge_descent_sum(evidence: Evidence) -> Outcome:
         f"{_with_bound(evidence)}, the steps promise a fall of {promised[-1]:.3g} and E falls by "
         f"{fallen[-1]:.3g}."
     )
-    if promised[-1] < 0:
-        explanation += " That bound is so loose that it lets E rise."
-    return concluded(
+    outcome = concluded(
         evidence,
         compare_totals(evidence, promised, fallen, falls + np.abs(gives)),
         f"{_with_bound(evidence)}, steps 0 to {{step}} promise a fall of {{lhs}}, but E falls by {{rhs}}.",
         explanation,
     )
+    return _if_tested(evidence, promised[-1], outcome)
 
 
 def judge_step_squares(evidence: Evidence) -> Outcome:
@@ -95,13 +107,14 @@ def judge_step_squares(evidence: Evidence) -> Outcome:
     # Compared in units of E, for which the allowance is.
     error = run.error[: evidence.entries]
     fallen = error[0] - np.maximum(error[1:], 0)
-    return concluded(
+    outcome = concluded(
         evidence,
         compare_totals(evidence, rate * squares, fallen, (rate + 1 / eta) * squares),
         "Up to step {step}, (1/η − C − λ) Σ‖Δw‖² is {lhs}, but E falls by only {rhs}.",
         f"{_with_bound(evidence)}, Σ‖Δw‖² is {squares[-1]:.4g}; the fall of E allows "
-        f"{fallen[-1] / rate:.4g}, and E(w⁰) allows {error[0] / rate:.4g}.",
+        f"{rounded_up(fallen[-1] / rate, 4)}, and E(w⁰) allows {rounded_up(error[0] / rate, 4)}.",
     )
+    return _if_tested(evidence, rate * squares[-1], outcome)
 
 
 def judge_gradient_squares(evidence: Evidence) -> Outcome:
@@ -116,12 +129,12 @@ def judge_gradient_squares(evidence: Evidence) -> Outcome:
         evidence,
         compare_totals(evidence, np.maximum(falls, tau * series), allowed, falls + np.abs(gives)),
         "Up to epoch {step}, Σ η_n‖∇E‖² is {lhs}, above E(W⁰) + γ Σ B_n = {rhs}.",
-        f"Σ‖∇E‖²/n is {series[-1]:.3g} so far. {_with_bound(evidence)}, it may be {allowed[-1] / tau:.3g}.",
+        f"Σ‖∇E‖²/n is {series[-1]:.3g} so far. {_with_bound(evidence)}, it may be {rounded_up(allowed[-1] / tau)}.",
     )
     if outcome.verdict is Verdict.HOLDS and not method.beta:
         explanation = f"β is 0, against (A3), so nothing keeps the sums finite. {outcome.explanation}"
         return outcome._replace(verdict=Verdict.UNMET, explanation=explanation)
-    return outcome
+    return _if_tested(evidence, falls[-1] - gives[-1], outcome)
 
 
 def judge_penalty(evidence: Evidence) -> Outcome:
@@ -141,7 +154,7 @@ def judge_penalty(evidence: Evidence) -> Outcome:
         compare_totals(evidence, error[1:], start, np.zeros(len(start))),
         "Step {step} ends at E = {lhs}, above E(w⁰) = {rhs}.",
         f"λ‖w‖² is E less the data error and reaches {penalty.max():.4g}; "
-        f"E stays within E(w⁰) = {error[0]:.4g}.",
+        f"E stays within E(w⁰) = {rounded_up(error[0], 4)}.",
     )
 
 

@@ -6,12 +6,23 @@ import numpy as np
 
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import told_apart, undecided_steps
+from pgdverify.claims.inequality import undecided_steps
 from pgdverify.claims.lemmas import measured
-from pgdverify.claims.lemmas.judging import Estimate, Limited, constant_lemma, lemma, overflowed, ratio
+from pgdverify.claims.lemmas.judging import (
+    LOOSEST,
+    TOO_LOOSE,
+    Estimate,
+    Limited,
+    constant_lemma,
+    lemma,
+    overflowed,
+    ratio,
+    unless,
+)
 from pgdverify.constants.activation_bounds import is_linear
 from pgdverify.findings import Verdict
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.wording import exceeding, rounded_up
 
 
 def checked_points(evidence: Evidence) -> str:
@@ -65,11 +76,11 @@ def judge_hidden_weights(evidence: Evidence) -> Outcome:
     needed = Limited("C4", terms.needed_push - 4 * DOUBLE_ROUNDOFF * radius, push).comparison()
     if needed.failures.size:
         epoch = needed.failures[0]
-        value, limit = told_apart(needed.lhs[epoch], push)
+        value, limit = exceeding(needed.lhs[epoch], push)
         return needed.outcome(
             Verdict.VIOLATED,
             f"In epoch {epoch} a hidden unit's weights reach {terms.unit_norm[epoch]:.4g} and pass M_j: from "
-            f"M₀ = {radius:.4g} that takes C4 = {value}, above the paper's {limit}.",
+            f"M₀ = {rounded_up(radius, 4)} that takes C4 = {value}, above the paper's {limit}.",
         )
     if (unknown := np.flatnonzero(np.isnan(terms.unit_norm))).size:
         return overflowed(int(unknown[0]))
@@ -80,11 +91,11 @@ def judge_hidden_weights(evidence: Evidence) -> Outcome:
         return Outcome(Verdict.INCONCLUSIVE, "M overflows. A moderate λ and smaller weights would decide.")
     largest = terms.unit_norm.max()
     explanation = (
-        f"After every update j, each ‖w_i‖ is within M_j. They reach {largest:.4g}; M₀ is {radius:.4g} and "
-        f"M is {ceiling:.4g}."
+        f"After every update j, each ‖w_i‖ is within M_j. They reach {largest:.4g}; M₀ is {rounded_up(radius, 4)} and "
+        f"M is {rounded_up(ceiling, 4)}."
     )
     holds = Outcome(Verdict.HOLDS, explanation, None, largest, ceiling, ceiling - largest)
-    return undecided_steps(evidence, needed) or holds
+    return undecided_steps(evidence, needed) or unless(ceiling / LOOSEST > largest, TOO_LOOSE, holds)
 
 
 def _needs_penalty(run: Run) -> str | None:
