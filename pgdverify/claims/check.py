@@ -9,6 +9,7 @@ from pgdverify.claims.claim import Claim
 from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
+from pgdverify.claims.selection import with_selection
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.problems.suitability import suitability_notes
@@ -99,7 +100,7 @@ def _proved(finding: Finding, reason: str) -> Finding:
 
 def judge(evidence: Evidence, chosen: Sequence[Claim]) -> tuple[Finding, ...]:
     """The claims' findings, with each violation traced to the hypotheses that the run does not meet."""
-    findings = [claim.finding(evidence) for claim in chosen]
+    findings = [with_selection(claim.finding(evidence), evidence.run) for claim in chosen]
     if all(finding.verdict is not Verdict.VIOLATED for finding in findings):
         return tuple(findings)
     hypotheses = (claim.finding(evidence) for claim in HYPOTHESES)
