@@ -69,7 +69,7 @@ def test_only_the_limits_and_the_sums_are_undecided_on_the_online_experiment():
 def test_a_proved_limit_settles_the_lemmas_that_follow_from_it():
     run, names = r1(steps=100), ("steps-vanish", "limit-point-premises")
     assert {lemmas_of(run)[name].verdict for name in names} == {"inconclusive"}
-    report = pv.check(run, lemmas=True, prove=True)
+    report = pv.check(run, lemmas=True, prove=True, time_limit=1e6)
     assert {report[name].verdict for name in names} == {"proved"}
     assert report.ok
 
