@@ -2,7 +2,9 @@
 
 import math
 import numbers
+import sys
 from decimal import Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,14 +21,27 @@ def real_array(name: str, value: ArrayLike) -> Floats:
     if np.ma.is_masked(value):
         raise InputError(f"{name} has masked entries; remove or fill them")
     try:
-        given = np.asarray(value)
-        if given.dtype.kind not in "biufO":
+        try:
+            given = np.asarray(value)
+        except TypeError, RuntimeError:
+            given = np.asarray(_without_tensors(value))
+        # NumPy has no kind for bfloat16.
+        if given.dtype.kind not in "biufO" and not np.can_cast(given.dtype, np.float64):
             raise TypeError(f"got {given.dtype.name}")
         array = np.array(given, dtype=np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers ({error})") from None
     array.flags.writeable = False
     return array
+
+
+def _without_tensors(value: Any) -> Any:
+    """NumPy refuses a PyTorch tensor that requires a gradient, is sparse, in bfloat16 or on a GPU."""
+    if isinstance(value, list | tuple):
+        return [_without_tensors(item) for item in value]
+    if (torch := sys.modules.get("torch")) and torch.is_tensor(value) and not value.is_complex():
+        return value.detach().cpu().to_dense().double().numpy()
+    return value
 
 
 def finite_array(name: str, value: ArrayLike) -> Floats:

@@ -1,6 +1,8 @@
 """The claim that a gradient which the user's code supplies is the gradient of the user's function."""
 
+import math
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -13,14 +15,19 @@ from pgdverify.findings import Verdict
 from pgdverify.objectives.function import Function, scales
 from pgdverify.objectives.noise import generic_direction
 from pgdverify.objectives.objective import Objective
-from pgdverify.objectives.taylor import Fault, taylor_test
+from pgdverify.objectives.parameters import type_name
+from pgdverify.objectives.taylor import HALF, Fault, taylor_test
 from pgdverify.training.run import Run
-from pgdverify.wording import counted
+from pgdverify.wording import counted, rounded_up
 
 # A coordinate counts as tested once an error of this share of it would have shown.
 TESTED = 0.05
 # A run may keep to weights that hide a fault, such as 0 or 1, so one point lies this far beside the start.
 ASIDE = 2.0**-3
+# The gradient is tested for NaN at so many entries, and so far around one, relative to the weights.
+SAMPLED_ENTRIES, AROUND = 32, 2.0**-20
+# Of the type's largest number.
+HEADROOM = 2.0**-6
 
 
 def has_supplied_gradient(run: Run) -> bool:
@@ -30,37 +37,99 @@ def has_supplied_gradient(run: Run) -> bool:
 def judge_gradient_correct(evidence: Evidence) -> Outcome:
     objective = evidence.run.problem
     assert isinstance(objective, Objective)
-    points = list(_points(evidence))
     functions = [function for function in objective.functions if function.supplied]
+    for function in functions:
+        if outcome := _not_finite(evidence, function):
+            return outcome
+    points = list(_points(evidence))
     accuracy = np.full((len(functions), objective.size), np.inf)
     silent = np.ones(accuracy.shape, dtype=bool)
-    tested = np.zeros(len(functions), dtype=bool)
-    with progress.task("testing the gradient", len(points)) as report:
-        for entry, weights in points:
+    tested = np.zeros((len(functions), len(points)), dtype=bool)
+    with progress.task("testing the gradient", 2 * len(points)) as report:
+        # The second round looks closely at the coordinates that the first left open.
+        for closely, (column, (entry, weights)) in product((False, True), enumerate(points)):
             for row, function in enumerate(functions):
-                test = taylor_test(function, weights)
+                left = np.flatnonzero((accuracy[row] > TESTED) & ~silent[row]) if closely else None
+                if left is not None and not left.size:
+                    continue
+                test = taylor_test(function, weights, left)
                 if test.faults:
                     return _violation(objective, function, entry, test.faults)
-                if test.silent.any() or np.isfinite(test.accuracy).any():
-                    accuracy[row] = np.minimum(accuracy[row], test.accuracy)
+                accuracy[row] = np.minimum(accuracy[row], test.accuracy)
+                if not closely and (test.silent.any() or np.isfinite(test.accuracy).any()):
                     silent[row] &= test.silent
-                    tested[row] = True
+                    tested[row, column] = True
             report(1)
-    if not tested.all():
+    if not tested.any(axis=1).all():
         return Outcome(
             Verdict.INCONCLUSIVE, "The function is not finite around the run; start inside its domain."
         )
     untested = np.flatnonzero(((accuracy > TESTED) & ~silent).any(axis=0))
     if untested.size:
+        roundoff = max(function.roundoff for function in functions)
+        cause = f"rounding to {type_name(roundoff)}" if roundoff >= HALF else "noise or roughness"
         return Outcome(
             Verdict.INCONCLUSIVE,
-            f"No fault is certain, but noise or roughness hides {counted(untested.size, 'coordinate')}, "
+            f"No fault is certain, but {cause} hides {counted(untested.size, 'coordinate')}, "
             f"such as {objective.label(int(untested[0]))}. Higher precision or rescaled weights would decide.",
         )
-    explanation = f"The value changes as the gradient says at {counted(len(points), 'point')}"
+    explanation = (
+        f"The value changes as the gradient says at {counted(int(tested.any(axis=0).sum()), 'point')}"
+    )
     if not silent.all():
-        explanation += f", in every coordinate to a share of {accuracy[~silent].max():.1g} or better"
+        share = rounded_up(accuracy[~silent].max(), 1)
+        explanation += f". Each coordinate is confirmed to a share of {share} or better at one of them"
     return Outcome(Verdict.HOLDS, f"{explanation}.")
+
+
+def _not_finite(evidence: Evidence, function: Function) -> Outcome | None:
+    """The first of some entries where the gradient, in the user's own types, fails though the value does not."""
+    run, own = evidence.run, function.own or function
+    last = min(evidence.entries, run.steps)
+    spread = np.linspace(0, last, SAMPLED_ENTRIES).round().astype(int).tolist()
+    for entry in sorted({*spread, max(last - 1, 0)}):
+        weights = run.weights[entry]
+        row = own.probe(weights[None])[0]
+        failed = np.flatnonzero(~np.isfinite(row[1:]))
+        if not failed.size or not abs(row[0]) < _headroom(own):
+            continue
+        true = function.probe(weights[None])[0, 1:]
+        position = int(failed[0])
+        explanation = (
+            f"At entry {entry}, the gradient of {function.name} is {row[1 + position]} in "
+            f"{run.problem.label(position)}"
+        )
+        if len(failed) > 1:
+            explanation += f" and fails in {counted(len(failed) - 1, 'other weight')}"
+        if np.abs(true).max() < _headroom(own):
+            return Outcome(
+                Verdict.VIOLATED,
+                f"{explanation} when it is computed in {type_name(own.roundoff)}. In float64 it is "
+                f"{true[position]:.3g} there; write the backward pass so that no part overflows or rounds to 0.",
+                entry,
+            )
+        if _fails_all_around(function, weights):
+            return Outcome(
+                Verdict.VIOLATED,
+                f"{explanation}, though the value is finite there and on both sides. "
+                "Look for a 0/0 or 0·∞ in the backward pass, as from the unused branch of a `where`.",
+                entry,
+            )
+    return None
+
+
+def _headroom(function: Function) -> float:
+    """Near its type's largest number a run has diverged, and an overflow is no fault of the gradient."""
+    name = type_name(function.roundoff)
+    return float(np.finfo("float32" if name == "bfloat16" else name).max) * HEADROOM
+
+
+def _fails_all_around(function: Function, weights: Floats) -> bool:
+    """At a kink alone, such as a norm's at 0, there is no derivative to be wrong about."""
+    move = max(AROUND, 8 * function.roundoff) * scales(weights) * generic_direction(len(weights))
+    rows = function.probe(np.stack([weights + move, weights - move]))
+    modest = np.abs(rows[:, 0]) < math.sqrt(_headroom(function))
+    return bool(modest.all() and np.isnan(rows[:, 1:]).any(axis=1).all())
 
 
 def _points(evidence: Evidence) -> Iterator[tuple[int | None, Floats]]:

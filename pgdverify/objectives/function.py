@@ -10,7 +10,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.problems.error_function import Arithmetic
-from pgdverify.training.precision import as_doubles
+from pgdverify.training.precision import DOUBLE, as_doubles
 
 
 class CallError(InputError):
@@ -31,6 +31,11 @@ class Function:
     """Whether the gradient comes from code that could be wrong, and not from a formula's derivative."""
     arithmetics: tuple[Arithmetic, ...] = ()
     """The gradient as the user's loop may compute it, in the parameters' own type first."""
+    own: Function | None = None
+    """The same function in the user's own types, where this one may be in doubles."""
+    roundoff: float = DOUBLE.roundoff
+    """That of the coarsest type that it is seen to compute in. Plain callables cannot be looked into."""
+    notes: tuple[str, ...] = ()
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:
         """NaN where the weights are not finite or the user's arithmetic overflows."""

@@ -1,6 +1,9 @@
 """A JAX function of a pytree. Double precision is switched on around each call, for this thread only."""
 
+from collections import Counter
 from collections.abc import Callable
+from dataclasses import replace
+from functools import cache, partial
 from typing import Any
 
 import jax
@@ -10,7 +13,11 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.objectives.function import Function
-from pgdverify.objectives.parameters import Parameters
+from pgdverify.objectives.jax_inspection import inspected
+from pgdverify.objectives.parameters import Parameters, coarsest_roundoff, failure
+
+# The value, from the parameters' leaves. It is made when first needed, in the mode that it is for.
+type Maker = Callable[[], Callable[[list[Any]], Any]]
 
 
 class JaxParameters(Parameters):
@@ -18,14 +25,14 @@ class JaxParameters(Parameters):
 
     def __init__(self, parameters: Any) -> None:
         paths, self._structure = jax.tree_util.tree_flatten_with_path(parameters)
-        names = [jax.tree_util.keystr(path, simple=True, separator=".") or "w" for path, _ in paths]
-        leaves = [leaf for _, leaf in paths]
+        names, leaves = _names([path for path, _ in paths]), [leaf for _, leaf in paths]
         for name, leaf in zip(names, leaves, strict=True):
-            if not jnp.issubdtype(getattr(leaf, "dtype", type(leaf)), jnp.floating):
-                raise InputError(f"the parameter {name} is {leaf!r:.40}; give floating-point arrays only")
+            if not (isinstance(leaf, float) or _is_floating(leaf)):
+                raise InputError(
+                    f"the parameter {name} is {leaf!r:.40}; give floating-point arrays only, and the rest in args"
+                )
         self._x64 = jax.enable_x64.value
         self._types = [jnp.result_type(leaf) for leaf in leaves]
-        self._native: list[Function] = []
         super().__init__(names, leaves)
 
     def arrays(self, parameters: Any) -> list[Any]:
@@ -38,78 +45,111 @@ class JaxParameters(Parameters):
 
     def unflatten(self, weights: Floats) -> Any:
         with jax.enable_x64(self._x64):
-            return self._tree(self.split(weights), double=False)
+            return self._structure.unflatten(map(jnp.asarray, self._leaves(weights, double=False)))
 
     def function(self, name: str, code: Any, arguments: tuple[Any, ...] = ()) -> Function:
         if not callable(code):
             raise InputError(f"{name} is {code!r:.40}; give a function of the parameters")
-        # JAX converts a NumPy array once for as long as any trace holds it, whatever the precision asked for
-        # later. So a trace in the user's mode is made first and kept, or their code would meet our doubles.
-        self._native.append(native := self._function(name, code, arguments, double=False))
+        given, structure = jax.tree.flatten(arguments)
+        given = [_private(leaf) for leaf in given]
 
-        def mixed(half: str) -> list[Function]:
-            def narrowed(leaf: Any) -> Any:
-                floating = isinstance(leaf, jax.Array) and jnp.issubdtype(leaf.dtype, jnp.floating)
-                return leaf.astype(half) if floating else leaf
-
-            return [
-                self._function(name, lambda *given: code(*jax.tree.map(narrowed, given)), arguments, False)
-            ]
-
-        return self.combined(native, self._function(name, code, arguments, double=True), mixed)
-
-    def _tree(self, parts: list[Any], double: bool) -> Any:
-        pairs = zip(parts, self._types, strict=True)
-        return self._structure.unflatten(
-            jnp.asarray(part, "float64" if double else kind) for part, kind in pairs
-        )
-
-    def _function(self, name: str, code: Callable[..., Any], arguments: Any, double: bool) -> Function:
-        def private(leaf: Any) -> Any:
-            if not isinstance(leaf, np.ndarray | jax.Array):
-                return leaf
-            if double and jnp.issubdtype(leaf.dtype, jnp.floating):
-                return jnp.asarray(np.array(leaf, np.float64))
-            return jnp.asarray(leaf.copy())
-
-        with jax.enable_x64(double or self._x64):
-            arguments = jax.tree.map(private, arguments)
-
-        def value(leaves: Any) -> Any:
-            return code(self._structure.unflatten(leaves), *arguments)
-
-        def product(leaves: Any, direction: Any) -> Any:
-            return jax.grad(lambda at: sum(map(jnp.vdot, jax.grad(value)(at), direction, strict=True)))(
-                leaves
+        def value_in(kind: str | None) -> Callable[[list[Any]], Any]:
+            data = structure.unflatten(_converted(leaf, kind) for leaf in given)
+            return lambda leaves: code(
+                self._structure.unflatten(leaf.astype(kind or leaf.dtype) for leaf in leaves), *data
             )
 
-        def leaves_of(vector: Floats) -> list[Any]:
-            pairs = zip(self.split(vector), self._types, strict=True)
+        def in_doubles() -> Callable[[list[Any]], Any]:
+            # JAX converts a NumPy array once for as long as any trace holds it, whatever the precision asked
+            # for later. So a trace in the user's mode is made first and kept, or their code would meet doubles.
+            own.gradient_or_nan(self.start)
+            return value_in("float64")
+
+        in_own_types = partial(value_in, None)
+        own = self._function(name, in_own_types, double=False)
+
+        def traced(double: bool) -> Function:
+            function = self._function(name, in_doubles, double) if double else own
+            try:
+                with jax.enable_x64(double or self._x64):
+                    value = in_doubles() if double else in_own_types()
+                    types, notes = inspected(value, list(map(jnp.asarray, self._leaves(self.start, double))))
+            except Exception as error:
+                raise failure(name, error) from error
+            return replace(function, roundoff=coarsest_roundoff(types), notes=tuple(notes[:1]))
+
+        return self.combined(traced, lambda half: [self._function(name, partial(value_in, half), False)])
+
+    def _leaves(self, vector: Floats, double: bool) -> list[Any]:
+        pairs = zip(self.split(vector), self._types, strict=True)
+        with np.errstate(over="ignore"):
             return [part if double else part.astype(kind) for part, kind in pairs]
 
-        def compiled(traced: Callable[..., Any]) -> Callable[..., Any]:
-            chosen = jax.jit(traced)
+    def _function(self, name: str, make: Maker, double: bool) -> Function:
+        @cache
+        def derivatives() -> list[Callable[..., Any]]:
+            value = make()
 
-            def call(*vectors: Floats) -> Any:
-                nonlocal chosen
-                leaves = [leaves_of(vector) for vector in vectors]
-                with jax.enable_x64(double or self._x64):
-                    try:
-                        return jax.device_get(chosen(*leaves))
-                    except jax.errors.ConcretizationTypeError:
-                        # Python branches on the weights can be differentiated, but not compiled.
-                        chosen = traced
-                        return jax.device_get(traced(*jax.tree.map(jnp.asarray, leaves)))
+            def product(leaves: Any, direction: Any) -> Any:
+                return jax.grad(lambda at: sum(map(jnp.vdot, jax.grad(value)(at), direction, strict=True)))(
+                    leaves
+                )
 
-            return call
+            return [_compiled(jax.value_and_grad(value)), _compiled(product)]
 
-        first, second = compiled(jax.value_and_grad(value)), compiled(product)
+        def call(which: int, *vectors: Floats) -> Any:
+            with jax.enable_x64(double or self._x64):
+                return jax.device_get(derivatives()[which](*(self._leaves(v, double) for v in vectors)))
 
         def evaluate(weights: Floats) -> tuple[Any, Any]:
-            number, slopes = first(weights)
-            return number, _joined(slopes)
+            value, slopes = call(0, weights)
+            return value, _joined(slopes)
 
-        return Function(name, self.size, evaluate, lambda *vectors: _joined(second(*vectors)))
+        return Function(name, self.size, evaluate, lambda *vectors: _joined(call(1, *vectors)))
+
+
+def _compiled(code: Callable[..., Any]) -> Callable[..., Any]:
+    fast = jax.jit(code)
+
+    def call(*arguments: Any) -> Any:
+        nonlocal fast
+        try:
+            return fast(*arguments) if fast else code(*jax.tree.map(jnp.asarray, arguments))
+        except Exception:
+            if not fast:
+                raise
+        # Branches, masks and shapes that depend on the weights can be differentiated, but not compiled.
+        result = code(*jax.tree.map(jnp.asarray, arguments))
+        fast = None
+        return result
+
+    return call
+
+
+def _names(paths: list[tuple[Any, ...]]) -> list[str]:
+    """Flax keeps each array in a box, as its one attribute `value`, which is no part of the name."""
+    siblings = Counter(path[:length] for path in paths for length in range(len(path)))
+    box = (jax.tree_util.GetAttrKey("value"),)
+    paths = [path[:-1] if path[-1:] == box and siblings[path[:-1]] == 1 else path for path in paths]
+    return [jax.tree_util.keystr(path, simple=True, separator=".") or "w" for path in paths]
+
+
+def _is_floating(leaf: Any) -> bool:
+    return hasattr(leaf, "dtype") and bool(jnp.issubdtype(leaf.dtype, jnp.floating))
+
+
+def _private(leaf: Any) -> Any:
+    """In NumPy, which keeps its type in any mode. Random keys have no such form."""
+    if not isinstance(leaf, np.ndarray | jax.Array):
+        return leaf
+    return leaf.copy() if jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key) else np.array(leaf)
+
+
+def _converted(leaf: Any, kind: str | None) -> Any:
+    if not isinstance(leaf, np.ndarray) or leaf.dtype.kind in "OSU":
+        return leaf
+    array = jnp.asarray(leaf.copy())
+    return array.astype(kind) if kind and _is_floating(array) else array
 
 
 def _joined(leaves: list[Any]) -> Floats:

@@ -2,6 +2,7 @@
 
 import importlib.util
 import math
+import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Self
@@ -99,8 +100,8 @@ class Objective(ErrorFunction):
         from pgdverify.objectives.torch_module import TorchParameters
 
         objective = cls.__new__(cls)
-        objective._parameters = parameters = TorchParameters(module)
-        function = parameters.data_error(loss, inputs, targets)
+        objective._parameters = parameters = TorchParameters(module, inputs)
+        function = parameters.data_error(loss, targets)
         penalty = parameters.penalty(penalty) if _is_code(penalty) else penalty
         return objective._assemble(function, penalty, biases, curvature_bound, name)
 
@@ -125,6 +126,8 @@ class Objective(ErrorFunction):
 
         objective = cls.__new__(cls)
         objective._parameters = layout = JaxParameters(parameters)
+        if not isinstance(args, tuple | list):
+            raise InputError(f"args is a {type(args).__name__}; give a tuple, such as args=(inputs,)")
         data_error = layout.function("function", function, tuple(args))
         penalty = layout.function("penalty", penalty) if _is_code(penalty) else penalty
         return objective._assemble(data_error, penalty, biases, curvature_bound, name)
@@ -133,6 +136,7 @@ class Objective(ErrorFunction):
         self, function: Function, penalty: Any, biases: Any, curvature_bound: float | None, name: str
     ) -> Self:
         self.size, self.name = function.size, str(name)
+        self.notes = function.notes
         require_memory(f"an objective of {self.size} weights", WORKING_COPIES * self.size, "use fewer")
         mask = bias_mask(biases, self.size, self._names)
         if mask is None and self._parameters is not None:
@@ -149,6 +153,19 @@ class Objective(ErrorFunction):
             self.curvature_bound = non_negative("curvature_bound", curvature_bound)
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        from pgdverify.objectives.pickling import pickled
+
+        return pickle.loads, (pickled(self),)
+
+    def __copy__(self, memo: object = None) -> Self:
+        """Copies share their code, which need not be fit to pickle."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
+
+    __deepcopy__ = __copy__
+
     def __repr__(self) -> str:
         return f"<Objective: {self.describe()}>"
 
@@ -160,7 +177,7 @@ class Objective(ErrorFunction):
     def flatten(self, parameters: Any) -> NDArray[np.floating[Any]]:
         """A copy of the parameters as one weight vector, in float32 if they are kept in it.
 
-        PyTorch: the module, its `parameters()` or its `state_dict()`. JAX: the pytree. Otherwise, the vector.
+        PyTorch: the module, or its parameters with or without names. JAX: the pytree. Otherwise, the vector.
         """
         if self._parameters is not None:
             return self._parameters.join(self._parameters.arrays(parameters))

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import accumulate
 from typing import Any
@@ -12,15 +12,15 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
-from pgdverify.objectives.function import CallError, Function
-from pgdverify.objectives.noise import noise_at
+from pgdverify.objectives.function import CallError, Function, length
+from pgdverify.objectives.noise import generic_direction, noise_at
 from pgdverify.problems.error_function import Arithmetic, Positions
-from pgdverify.training.precision import DOUBLE, FORMATS, as_doubles
+from pgdverify.training.precision import DOUBLE, FORMATS, SINGLE, as_doubles
 
 # A value is within so many roundings of the exact one; past that, doubles changed the function itself.
 ROUNDINGS = 16
-# Threads may sum in another order at each call, which changes a value by less than this share.
-REPEATABLE = 1e-6
+# Threads may sum in another order at each call, which changes a value and a gradient by less than these shares.
+REPEATABLE, REPEATABLE_GRADIENT = 1e-6, 1e-3
 # The types of mixed precision, for float32 parameters.
 HALVES = ("bfloat16", "float16")
 
@@ -44,9 +44,7 @@ class Parameters(ABC):
         if not self.size:
             raise InputError("there are no parameters to train; give at least one")
         self.start = as_doubles("parameters", self.join(arrays))[0]
-        coarsest = max(as_doubles("parameters", array)[1] for array in arrays)
-        self._roundoff = coarsest.roundoff
-        self._type = next(name for name, precision in FORMATS.items() if precision == coarsest)
+        self._roundoff = max(as_doubles("parameters", array)[1] for array in arrays).roundoff
 
     @abstractmethod
     def arrays(self, parameters: Any) -> list[Any]:
@@ -83,27 +81,69 @@ class Parameters(ABC):
         return f"{self.names[array]}{[int(i) for i in index] if index else ''}"
 
     def combined(
-        self, native: Function, double: Function, mixed: Callable[[str], Sequence[Function]]
+        self, build: Callable[[bool], Function], mixed: Callable[[str], Sequence[Function]]
     ) -> Function:
-        """The most precise of the two, with the arithmetics. `mixed` gives the ways to use a narrower type."""
-        arithmetics = [Arithmetic(self._type, self._roundoff, native.gradient_or_nan)]
-        for half in HALVES if self._type == "float32" else ():
-            name, roundoff = f"{half} mixed precision", FORMATS[half].roundoff
-            arithmetics += [Arithmetic(name, roundoff, way.gradient_or_nan) for way in mixed(half)]
-        return replace(self._most_precise(native, double), arithmetics=tuple(arithmetics))
+        """The function in doubles if it can be had, with the user's own arithmetics.
 
-    def _most_precise(self, native: Function, double: Function) -> Function:
-        """`double`, unless the user's code fails in doubles or computes something else."""
-        value, again = native(self.start)[0], native(self.start)[0]
-        if abs(again - value) > REPEATABLE * abs(value):
-            raise InputError(
-                f"{native.name} gives {value:.6g} and then {again:.6g} for the same weights; "
-                "switch off dropout and other randomness, as module.eval() does"
-            )
+        `build` makes it in doubles or in its own types, and `mixed` gives the ways to use a narrower type.
+        """
+        own = build(False)
+        own = replace(own, roundoff=max(own.roundoff, self._roundoff))
+        value = self._repeatable_value(own)
+        name = type_name(own.roundoff) + " mixed precision" * (own.roundoff > self._roundoff)
+        arithmetics = [Arithmetic(name, own.roundoff, own.gradient_or_nan)]
+        for half in HALVES if self._roundoff == SINGLE.roundoff else ():
+            name, roundoff = f"{half} mixed precision", max(FORMATS[half].roundoff, own.roundoff)
+            arithmetics += [Arithmetic(name, roundoff, way.gradient_or_nan) for way in mixed(half)]
+        precise = self._in_doubles(build, own, value) or own
+        return replace(precise, own=own, notes=own.notes, arithmetics=tuple(arithmetics))
+
+    def _repeatable_value(self, own: Function) -> float:
         try:
+            value, gradient = own(self.start)
+            # A pass at other weights shows state that one pass leaves for the next.
+            own.gradient_or_nan(self.start * (1 + generic_direction(self.size) / 8))
+            again, gradient_again = own(self.start)
+        except CallError as error:
+            raise failure(own.name, error.__cause__) from error.__cause__
+        with np.errstate(all="ignore"):
+            differs = length(gradient_again - gradient) > REPEATABLE_GRADIENT * length(gradient)
+        if differs or abs(again - value) > REPEATABLE * abs(value):
+            raise InputError(
+                f"{own.name} or its gradient differs between two passes at the same weights; switch off dropout, "
+                "other randomness and state that a pass changes (as in spectral norm), as module.eval() does"
+            )
+        return value
+
+    def _in_doubles(self, build: Callable[[bool], Function], own: Function, value: float) -> Function | None:
+        """None if the user's code fails in doubles, or computes something else."""
+        try:
+            double = build(True)
             precise = double(self.start)[0]
         except CallError:
-            return native
-        gap = abs(precise - value) - ROUNDINGS * self._roundoff * abs(value)
+            return None
+        gap = abs(precise - value) - ROUNDINGS * own.roundoff * abs(value)
         # Near an exact fit, rounding is a much larger share of the value.
-        return native if gap > 0 and gap > noise_at(native, self.start).value else double
+        return None if gap > 0 and gap > noise_at(own, self.start).value else double
+
+
+def failure(name: str, error: BaseException | None) -> CallError:
+    return CallError(
+        f"pgdverify could not compute {name} and its gradient from its own copy of the parameters and data: "
+        f"{type(error).__name__}: {error}"
+    )
+
+
+def coarsest_roundoff(types: Iterable[str]) -> float:
+    return max((FORMATS[name] for name in types if name in FORMATS), default=DOUBLE).roundoff
+
+
+def type_name(roundoff: float) -> str:
+    return next(name for name, precision in FORMATS.items() if precision.roundoff == roundoff)
+
+
+def broadcast_note(outputs: tuple[int, ...], data: tuple[int, ...], result: tuple[int, ...]) -> str:
+    return (
+        f"In the loss, outputs of shape {outputs} and data of shape {data} broadcast to {result}, so each "
+        "output is paired with every sample's data. Unless that is meant, give the two the same shape."
+    )

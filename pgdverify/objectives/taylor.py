@@ -5,6 +5,7 @@ a small coordinate is tested as sharply as a large one. The change is compared w
 supplied gradient along the move, so curvature and kinks are not taken for faults.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,12 +14,15 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.objectives.function import Function, scales
-from pgdverify.objectives.noise import generic_direction, noise_at
+from pgdverify.objectives.noise import Noise, generic_direction, noise_at
+from pgdverify.training.precision import FORMATS
 
 Coordinates = NDArray[np.intp]
 
-# Past this many weights, several share a move, and a move that fails is halved down to one coordinate.
-MOST_MOVES = 128
+# Weights share a few moves, and a move that fails is halved down to one coordinate. A second look has more.
+FEW_MOVES, MANY_MOVES = 8, 128
+# In float16 and bfloat16 the value is a staircase, and a line this long crosses many of its steps.
+HALF, STAIRS = FORMATS["float16"].roundoff, 2.0**-5
 # A move aims to change the value by this many times its noise, within these lengths relative to the weight.
 SIGNAL = 1e7
 SHORTEST, LONGEST = 2.0**-40, 2.0**-4
@@ -47,38 +51,64 @@ class TaylorTest:
     """Where the gradient is 0 and the value does not change beyond its noise."""
 
 
-def taylor_test(function: Function, weights: Floats) -> TaylorTest:
+def taylor_test(function: Function, weights: Floats, among: Coordinates | None = None) -> TaylorTest:
+    """Of every coordinate in a few moves, or more closely `among` some."""
     with np.errstate(all="ignore"):
-        return _Tester(function, weights).run()
+        tester = _Tester(function, weights)
+        return (
+            tester.run(np.arange(function.size), FEW_MOVES)
+            if among is None
+            else tester.run(among, MANY_MOVES)
+        )
 
 
 class _Tester:
     def __init__(self, function: Function, weights: Floats) -> None:
         self.function, self.weights = function, weights
         self.gradient = function.probe(weights[None])[0, 1:]
-        self.noise = noise_at(function, weights)
+        self.noise = self._noise_at(weights)
         units = scales(weights)
         wanted = np.nan_to_num(SIGNAL * self.noise.value / np.abs(self.gradient), nan=np.inf)
         self.moves = np.clip(wanted, SHORTEST * units, LONGEST * units) * generic_direction(
             len(units), seed=1
         )
 
-    def run(self) -> TaylorTest:
+    def run(self, coordinates: Coordinates, moves: int) -> TaylorTest:
         size = self.function.size
         accuracy, agreed = np.full(size, np.inf), np.zeros(size, dtype=bool)
         faults: list[Fault] = []
+        flat = np.abs(self.gradient) <= (self.noise.gradient if self.function.roundoff < HALF else 0)
+        groups: deque[tuple[Coordinates, bool]] = deque()
         if np.isfinite(self.gradient).all() and np.isfinite(self.noise.value):
-            for group in np.array_split(np.arange(size), min(size, MOST_MOVES)):
-                move, mismatch, tolerance = self._screen(group)
-                if mismatch > tolerance and (fault := self._locate(group, move)):
-                    faults.append(fault)
-                    if len(faults) == ENOUGH_FAULTS:
-                        break
-                elif np.isfinite(mismatch + tolerance):
-                    accuracy[group] = max(mismatch, tolerance) / np.abs(self.gradient * move)[group]
-                    agreed[group] = mismatch <= CERTAIN * tolerance
-        silent = agreed & (np.abs(self.gradient) <= self.noise.gradient)
-        return TaylorTest(tuple(faults), np.where(np.isnan(accuracy), np.inf, accuracy), silent)
+            # Where the gradient is 0 there is no effect to size a move by, so others' would drown a fault.
+            for kind in (coordinates[~flat[coordinates]], coordinates[flat[coordinates]]):
+                groups += ((group, moves < MANY_MOVES) for group in _shared(kind, moves))
+        while groups and len(faults) < ENOUGH_FAULTS:
+            group, divisible = groups.popleft()
+            move, mismatch, tolerance = self._screen(group)
+            if mismatch > tolerance and (fault := self._locate(group, move)):
+                faults.append(fault)
+            elif divisible and len(group) > 1 and not mismatch <= tolerance:
+                # A kink or the domain's edge in one coordinate may hide a fault in another.
+                groups += ((part, False) for part in _shared(group, MANY_MOVES // moves))
+            elif np.isfinite(mismatch + tolerance):
+                accuracy[group] = max(mismatch, tolerance) / np.abs(self.gradient * move)[group]
+                agreed[group] = mismatch <= CERTAIN * tolerance
+        return TaylorTest(
+            tuple(sorted(faults)), np.where(np.isnan(accuracy), np.inf, accuracy), agreed & flat
+        )
+
+    def _noise_at(self, weights: Floats) -> Noise:
+        noise = noise_at(self.function, weights)
+        if self.function.roundoff < HALF:
+            return noise
+        # On a short line the stairs look smooth. This takes in kinks too, so it can only leave more undecided.
+        places = np.linspace(-STAIRS, STAIRS, 2 * PIECES + 1)[:, None]
+        samples = self.function.probe(weights + places * scales(weights) * generic_direction(len(weights)))
+        stairs = np.abs(np.diff(samples, 4, axis=0)).max(axis=0)
+        stairs += 2 * self.function.roundoff * np.abs(samples).max(axis=0)
+        stairs = np.where(np.isnan(stairs), np.inf, stairs)
+        return Noise(max(noise.value, stairs[0]), np.maximum(noise.gradient, stairs[1:]))
 
     def _screen(self, group: Coordinates) -> tuple[Floats, float, float]:
         """A move over which the gradient is nearly linear, the mismatch on it, and its tolerance."""
@@ -100,32 +130,48 @@ class _Tester:
     def _locate(self, group: Coordinates, move: Floats) -> Fault | None:
         """A coordinate of the group that is certainly wrong."""
         move = _only(group, move)
-        totals = self._certain_mismatch(move)
+        totals = self._certain_mismatch(self.weights, move)
         if totals is None:
             return None
         if len(group) == 1:
             supplied, measured = totals / (2 * move[group[0]])
-            return Fault(int(group[0]), float(supplied), float(measured))
+            fault = Fault(int(group[0]), float(supplied), float(measured))
+            return None if self._is_a_stair(fault, move) else fault
         first, second = np.array_split(group, 2)
         return self._locate(first, move) or self._locate(second, move)
 
-    def _certain_mismatch(self, move: Floats) -> Floats | None:
+    def _is_a_stair(self, fault: Fault, move: Floats) -> bool:
+        """Whether the mismatch recurs farther on, yet does not add up on the way there.
+
+        The value then catches up in jumps, as where code that cannot be looked into rounds a weight coarsely.
+        """
+        far = _only(np.array([fault.coordinate]), LONGEST * scales(self.weights))
+        predicted, real, uncertainty = self._changes(self.weights, far)
+        added_up = 2 * abs(fault.measured - fault.supplied) * far[fault.coordinate]
+        return bool(abs((real - predicted).sum()) + uncertainty < added_up / 2) and any(
+            self._certain_mismatch(self.weights + side * far, move) is not None for side in (-1, 1)
+        )
+
+    def _changes(self, middle: Floats, move: Floats) -> tuple[Floats, Floats, float]:
+        """On each half from −move to +move, the predicted and the real change; and the quadrature's error."""
+        places = np.linspace(-1, 1, 2 * PIECES + 1)
+        samples = self.function.probe(middle + places[:, None] * move)
+        values, slopes = samples[:, 0], samples[:, 1:] @ move
+        halves = (slice(PIECES + 1), slice(PIECES, None))
+        predicted = np.array([np.trapezoid(slopes[half], places[half]) for half in halves])
+        # The trapezoid rule is off by no more than this, even at a kink.
+        return predicted, np.diff(values[::PIECES]), np.abs(np.diff(slopes, 2)).sum() / PIECES
+
+    def _certain_mismatch(self, middle: Floats, move: Floats) -> Floats | None:
         """The predicted and the real change from −move to +move, if they differ alike on both halves.
 
         A jump in the value, or a feature between two samples, would show on one half only.
         """
-        places = np.linspace(-1, 1, 2 * PIECES + 1)
-        samples = self.function.probe(self.weights + places[:, None] * move)
-        values, slopes = samples[:, 0], samples[:, 1:] @ move
-        halves = (slice(PIECES + 1), slice(PIECES, None))
-        predicted = np.array([np.trapezoid(slopes[half], places[half]) for half in halves])
-        real = np.diff(values[::PIECES])
-        # The trapezoid rule is off by no more than this, even at a kink.
-        uncertainty = np.abs(np.diff(slopes, 2)).sum() / PIECES
+        predicted, real, uncertainty = self._changes(middle, move)
         mismatch = (real - predicted) * np.sign(real[0] - predicted[0])
         if not mismatch.min() > CERTAIN * uncertainty:
             return None
-        noises = [self.noise, *(noise_at(self.function, self.weights + side * move) for side in (-1, 1))]
+        noises = [self.noise, *(self._noise_at(middle + side * move) for side in (-1, 1))]
         uncertainty += max(2 * noise.value + noise.gradient @ np.abs(move) for noise in noises)
         return np.array([predicted.sum(), real.sum()]) if mismatch.min() > CERTAIN * uncertainty else None
 
@@ -134,3 +180,7 @@ def _only(group: Coordinates, move: Floats) -> Floats:
     part = np.zeros_like(move)
     part[group] = move[group]
     return part
+
+
+def _shared(coordinates: Coordinates, moves: int) -> list[Coordinates]:
+    return np.array_split(coordinates, min(len(coordinates), moves)) if len(coordinates) else []

@@ -13,7 +13,14 @@ from pgdverify.problems.problem import Problem
 from pgdverify.training.layouts import chosen_layout, possible_layouts
 from pgdverify.training.methods import Method
 from pgdverify.training.observe import observed_run, require_declaration
-from pgdverify.training.parameters import is_torch_module, named_arrays
+from pgdverify.training.parameters import (
+    is_torch_module,
+    is_torch_tensor,
+    named_arrays,
+    require_initialised,
+    unregistered,
+    unregistered_message,
+)
 from pgdverify.training.precision import DOUBLE, as_doubles, shown_precision, stated_roundoff
 from pgdverify.training.run import Run
 
@@ -48,7 +55,7 @@ class Recorder:
             raise InputError("layout is for the papers' networks; an Objective orders its own parameters")
         self._rows: list[Floats] = []
         self._shapes: dict[str, tuple[int, ...]] = {}
-        self._kept, self._torch = DOUBLE, False
+        self._kept, self._torch, self._tensors = DOUBLE, False, False
         if parameters is not None:
             self.record(parameters)
 
@@ -58,6 +65,8 @@ class Recorder:
     def record(self, parameters: Any) -> None:
         """Copy the parameters as they are now."""
         problem = self.problem
+        if self._network and not self._rows:
+            _require_registered(parameters, problem.size)
         named = named_arrays(parameters) if self._network else {"": problem.flatten(parameters)}
         arrays = {name: as_doubles(f"parameter {name!r}", array) for name, array in named.items()}
         shapes = {name: array.shape for name, (array, _) in arrays.items()}
@@ -65,6 +74,7 @@ class Recorder:
             if self._network:
                 possible_layouts(self._network, shapes, self._layout)
             self._shapes, self._torch = shapes, is_torch_module(parameters)
+            self._tensors = any(map(is_torch_tensor, named.values()))
         elif shapes != self._shapes:
             raise InputError(
                 f"parameters has the arrays {shapes}, after {self._shapes}; record the same each time"
@@ -86,9 +96,35 @@ class Recorder:
             path = path.take(chosen.columns, axis=1)
             if len(layouts) > 1:
                 notes = (f"The recorded parameters were read as layout={chosen.arrays}.",)
+        if self._tensors:
+            notes += _untrained_notes(problem, path)
         shown = shown_precision(path)
         run = observed_run(problem, self.method, path, self._kept, shown, self.reduction, self._roundoff)
         return replace(run, notes=notes + run.notes)
+
+
+def _require_registered(parameters: Any, size: int) -> None:
+    """If a module has too few weights, that may be why."""
+    if is_torch_module(parameters) and (hidden := unregistered(parameters)):
+        for tensor in parameters.parameters():
+            require_initialised(tensor)
+        if sum(tensor.numel() for tensor in parameters.parameters()) < size:
+            raise InputError(unregistered_message(list(hidden)))
+
+
+def _untrained_notes(problem: ErrorFunction, path: Floats) -> tuple[str, ...]:
+    """On PyTorch tensors that have a gradient, and stay as they are while others move."""
+    moved = (path != path[0]).any(axis=0)
+    if not (moved.any() and np.isfinite(path[0]).all()):
+        return ()
+    gradient = problem.gradient(path[0])
+    still = [name for name, part in problem.parts().items() if gradient[part].any() and not moved[part].any()]
+    if not still:
+        return ()
+    return (
+        f"No step changes the {' or the '.join(still)}. A layer that is not registered, as in a plain list, is "
+        "missing from parameters() and never trained; so is one that is frozen, or not given to the optimiser.",
+    )
 
 
 def _stated(layout: Mapping[str, str | int] | None) -> dict[str, str]:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 from support.cases import r1
-from support.objectives import checked, least_squares
+from support.objectives import checked, gradient_finding, least_squares
 
 import pgdverify as pv
 
@@ -64,6 +64,7 @@ RIGHT = {
     "tiny": (lambda w: 1e-200 * np.sum(np.cos(w)), lambda w: -1e-200 * np.sin(w)),
     "float32 value": (lambda w: np.sum(np.exp(w.astype(np.float32))), np.exp),
     "float32 gradient": (lambda w: np.sum(np.exp(w)), lambda w: np.exp(w.astype(np.float32))),
+    "one float16 weight": (lambda w: float(w[2].astype(np.float16)) + w[0], lambda w: [1, 0, 1]),
     "norm": (np.linalg.norm, lambda w: w / np.linalg.norm(w)),
 }
 
@@ -91,3 +92,23 @@ def test_a_coordinate_below_the_noise_is_not_passed():
 def test_the_claim_is_listed_only_where_code_supplies_the_gradient():
     assert "gradient-correct" not in pv.check(r1(steps=2))
     assert "gradient-correct" not in checked(pv.Objective.from_sympy("x^2", "x"), 0.1, 2)
+
+
+def test_many_weights_need_few_calls():
+    calls = []
+    objective = pv.Objective(lambda w: calls.append(0) or np.exp(w).sum(), np.exp, 1000)
+    path = np.sin(np.arange(10_000)).reshape(10, -1)
+    assert gradient_finding(objective, path).verdict == "holds"
+    assert len(calls) < 700
+
+
+def test_one_missing_coordinate_among_many_is_found():
+    objective = pv.Objective(lambda w: np.abs(w).sum(), with_factor(np.sign, 500, 0), 1000)
+    found = gradient_finding(objective, [np.sin(np.arange(1000)) * (np.arange(1000) % 3)])
+    assert found.verdict == "violated"
+    assert "in w[500]," in found.explanation
+
+
+def test_a_fault_within_a_narrow_range_is_not_taken_for_a_stair():
+    objective = pv.Objective(np.exp, lambda w: np.exp(w) * (1 + (abs(w - 1) < 1e-3)), 1)
+    assert gradient_finding(objective, [[1.0]]).verdict == "violated"

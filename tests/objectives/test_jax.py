@@ -4,7 +4,7 @@ import sys
 
 import numpy as np
 import pytest
-from support.objectives import checked
+from support.objectives import checked, gradient_finding
 
 import pgdverify as pv
 
@@ -104,3 +104,59 @@ def test_frameworks_are_imported_only_when_used():
         "import sys, pgdverify as pv; pv.Objective; assert not {'jax', 'torch', 'sympy'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "function", [lambda w: jnp.sum(w[w > 0] ** 2), lambda w: jnp.sum(w[: (w > 0).sum()] ** 2)]
+)
+def test_shapes_that_depend_on_the_weights_work(function):
+    objective = pv.Objective.from_jax(function, jnp.array([1.0, 2, -1]))
+    assert objective.gradient([1, 0.1, -1]).tolist() == [2, 0.2, 0]
+
+
+def test_nnx_parameters_have_their_own_names():
+    nnx = pytest.importorskip("flax.nnx")
+    state = nnx.State({"kernel": nnx.Param(jnp.ones(3)), "bias": nnx.Param(jnp.ones(()))})
+    objective = pv.Objective.from_jax(
+        lambda s: s["kernel"][0] * s["bias"][...], state, pv.L2(1, biases=False)
+    )
+    assert list(objective.parts()) == ["bias", "kernel"]
+    assert objective.penalised.tolist() == [False, True, True, True]
+
+
+@pytest.mark.parametrize(("shape", "noted"), [((5,), True), ((5, 1), False)])
+def test_shapes_that_broadcast_are_noted(shape, noted):
+    @jax.jit
+    def data_error(p, x, y):
+        # As many centres as samples: these pairs are meant.
+        return jnp.mean((jnp.exp(-((x[:, None] - p["centres"]) ** 2)) @ p["w"] - y) ** 2)
+
+    p = {"centres": jnp.ones(5), "w": jnp.ones((5, 1))}
+    notes = pv.Objective.from_jax(data_error, p, args=(np.arange(5.0), np.ones(shape))).notes
+    assert ["broadcast to (5, 5)" in note for note in notes] == [True] * noted
+
+
+def test_a_gradient_that_is_nan_in_float32_only_is_wrong():
+    objective = pv.Objective.from_jax(lambda p: 1 / (1 + jnp.exp(-p["z"])), {"z": 0.0})
+    finding = gradient_finding(objective, [[0], [-100]])
+    assert (finding.verdict, finding.step) == ("violated", 1)
+    assert "is nan in z when it is computed in float32" in finding.explanation
+
+
+def test_a_gradient_that_is_nan_where_the_value_is_smooth_is_wrong():
+    objective = pv.Objective.from_jax(lambda w: jnp.where(w > 0, jnp.sqrt(w), w**2), 1.0)
+    assert gradient_finding(objective, [[1], [-1]]).verdict == "violated"
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "inconclusive"), (-1, "violated")])
+def test_the_stairs_of_bfloat16_are_no_fault_but_a_wrong_sign_is(factor, verdict):
+    x = np.random.default_rng(0).standard_normal((16, 2))
+
+    def data_error(w, x):
+        w = factor * w + jax.lax.stop_gradient((1 - factor) * w)
+        hidden = jax.nn.relu(x * w[:2]).astype("bfloat16").astype(w.dtype)
+        return jnp.sum((hidden.sum(axis=1) + w[2] - 1) ** 2)
+
+    objective = pv.Objective.from_jax(data_error, jnp.array([1.0, -0.5, 2]), args=(x,))
+    assert objective.arithmetics()[0].name == "bfloat16 mixed precision"
+    assert gradient_finding(objective, [objective.start]).verdict == verdict

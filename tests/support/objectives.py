@@ -3,6 +3,8 @@
 import numpy as np
 
 import pgdverify as pv
+from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.supplied_gradient import GRADIENT_CORRECT
 
 
 def least_squares(seed=0, rows=20, size=4, dtype=np.float64, exact=False, offset=0.0):
@@ -38,3 +40,8 @@ def checked(objective, eta, steps, start=None):
 
 def verdicts(report):
     return {finding.claim: finding.verdict for finding in report}
+
+
+def gradient_finding(objective, path):
+    """On the rows of `path`, without the cost of the other claims."""
+    return GRADIENT_CORRECT.finding(Evidence(pv.observe(objective, None, np.array(path))))
