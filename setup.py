@@ -13,18 +13,18 @@ from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
-# Each kernel, and how many SIMD registers its packs interleave: types with several parts need fewer.
+# Each kernel's source, and how many SIMD registers its packs interleave: types with several parts need fewer.
 KERNELS = {
-    "batch": 4,
-    "online": 4,
-    "curvature": 2,
-    "rounding": 2,
-    "variants": 1,
-    "sweep": 4,
-    "lemmas": 1,
-    "intervals": 1,
-    "boxes": 1,
-    "epochs": 1,
+    "batch": ("train/tuned/batch", 4),
+    "online": ("train/tuned/online", 4),
+    "curvature": ("measure/curvature", 2),
+    "rounding": ("measure/rounding", 2),
+    "variants": ("diagnose/faulty_steps", 1),
+    "sweep": ("sweep/sweep", 4),
+    "lemmas": ("papers/lemmas", 1),
+    "intervals": ("prove/intervals", 1),
+    "boxes": ("prove/boxes/boxes", 1),
+    "epochs": ("prove/epochs", 1),
 }
 
 # Formulas must dissolve into their callers for a pack to stay in registers.
@@ -33,6 +33,8 @@ TUNED = ["-O2", "-fpeel-loops", "-DCYTHON_INLINE=inline __attribute__((always_in
 # put them back in memory.
 UNROLLED = ["-O3", "-fno-tree-vectorize", "-fno-unswitch-loops"]
 TRAINING = ("batch", "online", "sweep")
+# Inlined into its Python wrapper, the rounding kernel's loop takes a tenth more instructions on a wide network.
+KEPT_APART = ["-fno-inline-functions-called-once"]
 if platform.machine().lower() in ("x86_64", "amd64"):
     AVX2 = [*TUNED, "-mavx2", "-mfma"]
     INSTRUCTION_SETS = {
@@ -56,7 +58,11 @@ FLAGS = [
     "-w",
 ]
 DIRECTIVES = {"language_level": 3, "cdivision": True, "auto_pickle": False, "binding": False}
-SOURCES = sorted(str(path) for path in Path("ext").rglob("*") if path.suffix in (".h", ".pxd", ".pxi"))
+HEADERS = sorted(str(path) for path in Path("ext").rglob("*.h"))
+
+
+def module_name(dotted: str) -> str:
+    return dotted.rpartition(".")[2]
 
 
 class BuildKernels(build_ext):
@@ -64,9 +70,9 @@ class BuildKernels(build_ext):
 
     def build_extensions(self) -> None:
         directory = Path(self.build_temp)
-        sources = sorted({extension.sources[0] for extension in self.extensions})
+        sources = {module_name(extension.name): extension.sources for extension in self.extensions}
         translated = cythonize(
-            [Extension(Path(source).stem, [source], language="c++") for source in sources],
+            [Extension(name, source, language="c++") for name, source in sources.items()],
             build_dir=str(directory),
             include_path=["ext"],
             compiler_directives=DIRECTIVES,
@@ -75,30 +81,32 @@ class BuildKernels(build_ext):
         by_name = {module.name: module.sources[0] for module in translated}
         for extension in self.extensions:
             copy = directory / f"{extension.name}.cpp"
-            shutil.copy2(by_name[Path(extension.sources[0]).stem], copy)
+            shutil.copy2(by_name[module_name(extension.name)], copy)
             extension.sources = [str(copy)]
         with ThreadPoolExecutor(os.process_cpu_count()) as pool:
             list(pool.map(self.build_extension, self.extensions))
 
 
 def extension(name: str, source: str, flags: list[str]) -> Extension:
-    if source in TRAINING and "-O2" in flags:
+    if module_name(name) in TRAINING and "-O2" in flags:
         flags = [*flags, *UNROLLED]
+    if module_name(name) == "rounding":
+        flags = [*flags, *KEPT_APART]
     return Extension(
         f"pgdverify.kernels.{name}",
         [f"ext/{source}.pyx"],
         language="c++",
         include_dirs=["ext"],
-        depends=[path for path in SOURCES if path.endswith(".h")],
+        depends=HEADERS,
         extra_compile_args=FLAGS + flags,
     )
 
 
 if __name__ == "__main__":
-    wanted = os.environ.get("PGDVERIFY_ONLY", ",".join(KERNELS)).split(",")
+    wanted = {name: KERNELS[name] for name in os.environ.get("PGDVERIFY_ONLY", ",".join(KERNELS)).split(",")}
     kernels = [
-        extension(f"{name}.{kernel}", kernel, [*flags, f"-DPACK_VECTORS={KERNELS[kernel]}"])
+        extension(f"{name}.{kernel}", source, [*flags, f"-DPACK_VECTORS={vectors}"])
         for name, flags in INSTRUCTION_SETS.items()
-        for kernel in wanted
+        for kernel, (source, vectors) in wanted.items()
     ]
-    setup(ext_modules=[*kernels, extension("cpu", "cpu", [])], cmdclass={"build_ext": BuildKernels})
+    setup(ext_modules=[*kernels, extension("cpu", "support/cpu", [])], cmdclass={"build_ext": BuildKernels})
