@@ -69,7 +69,7 @@ def rounding_errors(network: Network, states: Floats, lam: float) -> Floats:
 
 
 def _by_rows(network: Network, count: int, call: Callable[[slice, bool, Floats], None], taped: bool) -> None:
-    # As `workspace` in ext/objective.pxi.
+    # As `workspace` in ext/formulas/objective.pxi.
     work = 16 * network.hidden or 2 * network.samples * taped
     packed = count >= 3 and 3 * network.size + work <= MOST_PACKED_NUMBERS
     lanes = kernels.curvature.LANES if packed else 1

@@ -1,4 +1,4 @@
-"""Training and evaluation jobs (`Job` in ext/history.pxi), and the choice of layout for them.
+"""Training and evaluation jobs (`Job` in ext/train/job.pxi), and the choice of layout for them.
 
 Every layout gives the same bits, so the choice is one of speed alone.
 """

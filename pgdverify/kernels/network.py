@@ -1,4 +1,4 @@
-"""A model and its data in the form that the kernels read (`Network` in ext/network.pxd)."""
+"""A model and its data in the form that the kernels read (`Network` in ext/support/problem.pxd)."""
 
 from dataclasses import dataclass, field
 from functools import cached_property

@@ -1,4 +1,4 @@
-"""Calls of the kernel that measures runs as it trains them (ext/sweep.pyx)."""
+"""Calls of the kernel that measures runs as it trains them (ext/sweep/sweep.pyx)."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ MOST_PACKED_NUMBERS = 1 << 19
 
 
 class Survey(NamedTuple):
-    """`Field` of ext/survey.pxi, with a value for each run. A step or an entry is −1 where there is none.
+    """`Field` of ext/sweep/summary.pxi, with a value for each run. A step or an entry is −1 where there is none.
 
     Extremes are taken over the finite entries.
     """

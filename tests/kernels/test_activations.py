@@ -7,7 +7,7 @@ import pytest
 import pgdverify as pv
 
 UNIT_ROUNDOFF = 2.0**-53
-# ACTIVATION_ROUNDINGS of ext/activation_rounded.pxi, on which the rounding allowances rest.
+# ACTIVATION_ROUNDINGS of ext/numbers/functions/activation_rounded.pxi, on which the rounding allowances rest.
 ROUNDINGS = 8
 # Tails below the least normal double are flushed to 0.
 FLUSHED = 8 * np.finfo(float).tiny
