@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 
 import sympy
+from sympy.concrete.expr_with_limits import ExprWithLimits
 
 from pgdverify.symbolic.notation import Expr
-from pgdverify.symbolic.pieces import Region
+from pgdverify.symbolic.regions import Region
 
 _MULTIPLYING_OUT: list[Callable[[Expr], Expr]] = [
     lambda r: sympy.expand(r.as_numer_denom()[0]),
@@ -18,10 +19,26 @@ _SIMPLIFYING: list[Callable[[Expr], Expr]] = [
 
 
 def vanishes(residual: Expr, region: Region) -> bool:
+    forms = dict.fromkeys([region.reduced(residual), residual])
+    bounds = tuple(map(region.reduced, region.positive))
+    return any(_vanishes(_without_limits(form), bounds) for form in forms)
+
+
+def _without_limits(residual: Expr) -> Expr:
+    """With a symbol for each sum or integral of one term, so that `simplify` does not try to work it out."""
+    if not residual.has(ExprWithLimits):
+        return residual
+    split = sympy.factor_terms(sympy.expand(residual))
+    nodes = split.atoms(ExprWithLimits)
+    symbols = {node.as_dummy(): sympy.Dummy() for node in nodes}
+    return split.xreplace({node: symbols[node.as_dummy()] for node in nodes})
+
+
+def _vanishes(residual: Expr, bounds: tuple[Expr, ...]) -> bool:
     # A sum over samples cancels sample by sample, and over one denominator it would grow exponentially.
     groups = sympy.sift(_terms(residual), lambda term: frozenset(map(_unsigned, _arguments(term))))
     rest = [group for terms in groups.values() if not _cancels(_closed(group := sympy.Add(*terms)))]
-    return _cancels(_with_signs(sympy.Add(*rest), region), _MULTIPLYING_OUT + _SIMPLIFYING)
+    return _cancels(_with_signs(sympy.Add(*rest), bounds), _MULTIPLYING_OUT + _SIMPLIFYING)
 
 
 def _cancels(residual: Expr, methods: Iterable[Callable[[Expr], Expr]] = _MULTIPLYING_OUT) -> bool:
@@ -68,13 +85,13 @@ def _closed(expression: Expr) -> Expr:
     return expression.xreplace({call: close(call) for call in _calls(expression)})
 
 
-def _with_signs(residual: Expr, region: Region) -> Expr:
-    """With positive symbols for the region's linear bounds, which lets sympy merge roots and logarithms."""
-    for bound in region:
+def _with_signs(residual: Expr, bounds: tuple[Expr, ...]) -> Expr:
+    """With positive symbols for the linear bounds, which lets sympy merge roots and logarithms."""
+    for bound in bounds:
         for symbol in sympy.ordered(bound.free_symbols & residual.free_symbols):
             slope = bound.diff(symbol)
             if slope.is_Rational and slope and not symbol.is_positive and not symbol.is_integer:
                 value = sympy.expand(symbol + (sympy.Dummy(positive=True) - bound) / slope)
-                others = tuple(other.subs(symbol, value) for other in region if other != bound)
+                others = tuple(other.subs(symbol, value) for other in bounds if other != bound)
                 return _with_signs(residual.subs(symbol, value), others)
     return residual

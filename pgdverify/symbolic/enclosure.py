@@ -28,6 +28,13 @@ _METHODS = {
 }
 
 
+class Rounded(sympy.Function):  # type: ignore[misc]
+    """Some real number that differs from the first argument by at most the second, as a share of it."""
+
+    is_real = True
+    is_number = False
+
+
 class NotRealError(ArithmeticError):
     """The expression certainly takes a logarithm or a fractional power of a negative number, or is NaN."""
 
@@ -57,6 +64,8 @@ def _apply(node: Expr, arguments: list[Any]) -> Any:
         return flint.arb.const_e()
     if not arguments or not all(argument.is_finite() for argument in arguments):
         return flint.arb.nan()
+    if isinstance(node, Rounded):
+        return arguments[0] * flint.arb(1, arguments[1])
     if node.is_Add:
         return sum(arguments)
     if node.is_Mul:

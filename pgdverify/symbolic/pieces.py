@@ -1,16 +1,18 @@
-"""Formulas with abs, sign, max, min or conditions, cut into regions on which they are smooth.
+"""Formulas with abs, sign, max, min, floor or conditions, cut into regions on which they are smooth."""
 
-A region is a tuple of expressions that are all above 0 there. The joints between regions belong to none.
-"""
-
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 
 import sympy
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.relational import Relational
 
+from pgdverify.errors import InputError
+from pgdverify.symbolic.domain import Need, safe_order
 from pgdverify.symbolic.notation import Expr
+from pgdverify.symbolic.regions import Region
 
-type Region = tuple[Expr, ...]
+type Parts[Value] = Iterator[tuple[Region, Value]]
 
 _BY_SIGN: dict[Expr, Callable[[Expr, int], Expr]] = {
     sympy.Abs: lambda x, sign: sign * x,
@@ -18,80 +20,133 @@ _BY_SIGN: dict[Expr, Callable[[Expr, int], Expr]] = {
     sympy.Heaviside: lambda x, sign: (sign + 1) // 2,
     sympy.DiracDelta: lambda x, sign: 0,
 }
-KINKS = (*_BY_SIGN, sympy.Max, sympy.Min, Relational)
+KINKS = (*_BY_SIGN, sympy.Max, sympy.Min, sympy.floor, sympy.ceiling, sympy.Piecewise)
 
 
-def pieces(formulas: Expr, region: Region = ()) -> Iterator[tuple[Region, Expr]]:
-    """Each region, with what the sympy Tuple `formulas` is there. Some regions may be empty."""
-    kink = next((node for node in sympy.postorder_traversal(formulas) if isinstance(node, KINKS)), None)
-    if kink is None:
-        yield region, formulas
-        return
-    switch = kink.args[0] if kink.func in _BY_SIGN else kink.args[0] - kink.args[1]
-    for narrower, sign in _signs(switch, region):
-        yield from pieces(formulas.xreplace({kink: sympy.S(_branch(kink, sign))}), narrower)
+def is_undefined(smooth: Expr) -> bool:
+    return smooth.has(sympy.nan, sympy.zoo) or smooth.is_infinite is True
 
 
-def _branch(kink: Expr, sign: int) -> Expr:
-    if kink.func in _BY_SIGN:
-        # Where the argument is 0 throughout a region, the function's own value at 0 is the one that counts.
-        return _BY_SIGN[kink.func](kink.args[0], sign) if sign else kink.func(0, *kink.args[1:])
-    if isinstance(kink, Relational):
-        return kink.func(sign, 0)
-    first, second, *rest = kink.args
-    return kink.func(first if (sign > 0) == (kink.func is sympy.Max) else second, *rest)
+@dataclass(frozen=True)
+class Splitter:
+    """Works from the outside in, so it never looks into a branch that does not apply. Parts may be empty."""
+
+    signs: Callable[[Expr, Region], Parts[int]]
+    """Cuts a region by the sign of a smooth expression."""
+
+    def values(self, formula: Expr, region: Region) -> Parts[Expr]:
+        """Each part of `region`, with the smooth expression that `formula` is there."""
+        kinks = list(dict.fromkeys(_outermost_kinks(formula)))
+        if not kinks:
+            yield region, formula
+            return
+        closed = {node: node for node in formula.atoms(ExprWithLimits)}
+        for part, branches in self._together(kinks, region):
+            # Again, since sympy may make a new kink, as it does of sqrt(x^2).
+            yield from self.values(formula.xreplace(closed | branches), part)
+
+    def meets(self, needs: Sequence[Need], region: Region) -> Parts[bool]:
+        if not needs:
+            yield region, True
+            return
+        for part, met in self._meets(needs[0], region):
+            yield from self.meets(needs[1:], part) if met else [(part, False)]
+
+    def _meets(self, need: Need, region: Region) -> Parts[bool]:
+        first, *others = need.options
+        for part, applies in self._first_that_is(False, need.guards, region):
+            if not applies:
+                yield part, True
+            elif isinstance(first, sympy.Ne) and not others:
+                # A divisor's sign is of no interest, and would double the regions.
+                for smaller, divisor in self.values(first.lhs - first.rhs, part):
+                    met = smaller.reduced(divisor) != 0
+                    yield smaller.without_zeros_of(divisor) if met else smaller, met
+            else:
+                yield from ((r, bool(met)) for r, met in self._first_that_is(True, need.options, part))
+
+    def _together(self, kinks: list[Expr], region: Region) -> Parts[dict[Expr, Expr]]:
+        if not kinks:
+            yield region, {}
+            return
+        for part, branch in self._branches(kinks[0], region):
+            for smaller, others in self._together(kinks[1:], part):
+                yield smaller, {kinks[0]: sympy.S(branch)} | others
+
+    def _branches(self, kink: Expr, region: Region) -> Parts[Expr]:
+        if isinstance(kink, sympy.Piecewise):
+            yield from self._pieces(kink.args, region)
+            return
+        for part, arguments in self.values(sympy.Tuple(*kink.args), region):
+            x, *rest = arguments
+            if any(map(is_undefined, arguments)):
+                yield part, sympy.nan
+            elif kink.func in _BY_SIGN:
+                at_zero = rest[0] if kink.func is sympy.Heaviside else 0
+                yield from ((r, _BY_SIGN[kink.func](x, s) if s else at_zero) for r, s in self.signs(x, part))
+            elif kink.func in (sympy.Max, sympy.Min):
+                yield from self._extreme(1 if kink.func is sympy.Max else -1, x, rest, part)
+            else:
+                side = 1 if kink.func is sympy.floor else -1
+                yield from ((r, side * whole) for r, whole in self._floor(side * x, part))
+
+    def _pieces(self, pairs: Sequence[Expr], region: Region) -> Parts[Expr]:
+        if not pairs:
+            yield region, sympy.nan
+            return
+        for part, holds in self._truths(pairs[0].cond, region):
+            if holds is None:
+                yield part, sympy.nan
+            else:
+                yield from self.values(pairs[0].expr, part) if holds else self._pieces(pairs[1:], part)
+
+    def _extreme(self, side: int, best: Expr, others: list[Expr], region: Region) -> Parts[Expr]:
+        if not others:
+            yield region, best
+            return
+        for part, sign in self.signs(others[0] - best, region):
+            yield from self._extreme(side, others[0] if sign == side else best, others[1:], part)
+
+    def _floor(self, x: Expr, region: Region) -> Parts[Expr]:
+        """An integer symbol stands for all the steps at once."""
+        whole = sympy.Symbol(f"⌊{x}⌋", integer=True)
+        for part, sign in self.signs(x - whole, region.where(whole + 1 - x, 1)):
+            if sign >= 0:
+                yield part, whole
+
+    def _truths(self, condition: Expr, region: Region) -> Parts[bool | None]:
+        """None where the condition compares something that is undefined."""
+        if condition in (sympy.true, sympy.false):
+            yield region, bool(condition)
+        elif isinstance(condition, Relational):
+            for part, gap in self.values(condition.lhs - condition.rhs, region):
+                if is_undefined(gap):
+                    yield part, None
+                else:
+                    yield from ((r, bool(condition.func(sign, 0))) for r, sign in self.signs(gap, part))
+        elif isinstance(condition, sympy.And | sympy.Or):
+            yield from self._first_that_is(isinstance(condition, sympy.Or), safe_order(condition), region)
+        elif condition.is_Boolean and (plain := sympy.to_nnf(condition, simplify=False)) != condition:
+            yield from self._truths(plain, region)
+        else:
+            raise InputError(f"the condition {condition} cannot be read; use equations and inequalities")
+
+    def _first_that_is(self, wanted: bool, conditions: Sequence[Expr], region: Region) -> Parts[bool | None]:
+        """`or` if `wanted` is true, and otherwise `and`."""
+        if not conditions:
+            yield region, not wanted
+            return
+        for part, holds in self._truths(conditions[0], region):
+            if holds in (wanted, None):
+                yield part, holds
+            else:
+                yield from self._first_that_is(wanted, conditions[1:], part)
 
 
-def _signs(switch: Expr, region: Region) -> Iterator[tuple[Region, int]]:
-    """The parts of `region` on which `switch` keeps one sign. Factors compare more easily than products."""
-    if sympy.expand(switch) == 0:
-        yield region, 0
-        return
-    cases = [(region, 1)]
-    for factor in sympy.Mul.make_args(sympy.factor(switch) if switch.is_rational_function() else switch):
-        base, power = factor.args if factor.is_Pow and factor.exp.is_Integer else (factor, 1)
-        if power % 2:
-            cases = [(part, sign * side) for whole, sign in cases for part, side in _sides(base, whole)]
-    yield from cases
-
-
-def _sides(factor: Expr, region: Region) -> list[tuple[Region, int]]:
-    sides = [side for side in (1, -1) if not is_empty((*region, side * factor))]
-    return [((*region, side * factor) if len(sides) == 2 else region, side) for side in sides]
-
-
-def is_empty(region: Region) -> bool:
-    """True only if no point lies in `region`: Fourier–Motzkin elimination, with each monomial an unknown."""
-    rows = [dict(sympy.expand(bound).as_coefficients_dict()) for bound in region]
-    if any(bound.is_nonpositive for bound in region):
-        return True
-    monomials = sorted({monomial for row in rows for monomial in row}, key=sympy.default_sort_key)
-    rows += [{m: 1 if m.is_nonnegative else -1} for m in monomials if m.is_nonnegative or m.is_nonpositive]
-    strict = [(row, index < len(region) or _is_nonzero(row)) for index, row in enumerate(rows)]
-    for monomial in monomials:
-        above = [(row, sharp) for row, sharp in strict if row.get(monomial, 0) > 0]
-        below = [(row, sharp) for row, sharp in strict if row.get(monomial, 0) < 0]
-        strict = [(row, sharp) for row, sharp in strict if row.get(monomial, 0) == 0]
-        strict += [(_cancelled(a, b, monomial), s or t) for a, s in above for b, t in below]
-    # No unknown is left, so a strict row now says 0 > 0.
-    return any(sharp for _, sharp in strict)
-
-
-def _is_nonzero(row: dict[Expr, Expr]) -> bool:
-    return all(monomial.is_nonzero for monomial in row)
-
-
-def _cancelled(above: dict[Expr, Expr], below: dict[Expr, Expr], monomial: Expr) -> dict[Expr, Expr]:
-    """The positive combination of two rows that has no `monomial`."""
-    return {m: above.get(m, 0) * -below[monomial] + below.get(m, 0) * above[monomial] for m in above | below}
-
-
-def domain(expression: Expr) -> Region:
-    """What must be above 0 for a smooth `expression` to be real on an open set."""
-    bounds = [node.args[0] for node in expression.atoms(sympy.log)]
-    powers = expression.atoms(sympy.Pow)
-    bounds += [node.base for node in powers if not node.exp.is_integer]
-    bounds += [node.args[0] - 1 for node in expression.atoms(sympy.acosh)]
-    for node in expression.atoms(sympy.asin, sympy.acos, sympy.atanh):
-        bounds += [1 - node.args[0], 1 + node.args[0]]
-    return tuple(sympy.ordered(bound for bound in set(bounds) if not bound.is_positive))
+def _outermost_kinks(node: Expr) -> Iterator[Expr]:
+    """Not those under a sum or an integral, where each term has a side of its own."""
+    if isinstance(node, KINKS):
+        yield node
+    elif not isinstance(node, ExprWithLimits):
+        for argument in node.args:
+            yield from _outermost_kinks(argument)

@@ -1,29 +1,53 @@
 """What `check_derivative` was asked, as exact sympy expressions in real symbols."""
 
 import numbers
-from dataclasses import dataclass
-from fractions import Fraction
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy
 from sympy.core.function import AppliedUndef
 
 from pgdverify.errors import InputError
+from pgdverify.symbolic import floats
+from pgdverify.symbolic.domain import Formula, Need
 from pgdverify.symbolic.notation import Expr
-from pgdverify.symbolic.text import parse_condition, parse_formula, spelling
-
-# A float this close to a fraction this simple, as 1/3 and 0.1 * 3 are, was meant as that fraction.
-LARGEST_DENOMINATOR = 10**4
-FLOAT_TOLERANCE = Fraction(1, 2**50)
+from pgdverify.symbolic.spelling import spelling
+from pgdverify.symbolic.text import parse_with_domain
+from pgdverify.symbolic.unevaluated import worked_out
 
 
 @dataclass(frozen=True)
 class Question:
-    """Is `claims[x]` the derivative of `expression` in x, wherever all of `positives` are above 0?"""
+    """Is `claims[x]` the derivative of `expression` in x, at the points that meet its needs and `where`?"""
 
-    expression: Expr
-    claims: dict[Expr, Expr]
-    positives: list[Expr]
+    expression: Formula
+    claims: dict[Expr, Formula]
+    where: tuple[Need, ...]
+    doubtful: Question | None = None
+    """The same with each float left in doubt, if there are floats."""
+
+    @property
+    def formulas(self) -> Expr:
+        return sympy.Tuple(*(formula.value for formula in (self.expression, *self.claims.values())))
+
+    def at(self, sizes: Mapping[Expr, Expr]) -> Question:
+        """With numbers for some symbols, and the sums that they end written out."""
+
+        def put(needs: tuple[Need, ...]) -> tuple[Need, ...]:
+            return tuple(
+                Need(*(tuple(part.subs(sizes) for part in parts) for parts in (need.options, need.guards)))
+                for need in needs
+            )
+
+        def sized(formula: Formula) -> Formula:
+            written = Formula.of(worked_out(formula.value.subs(sizes)))
+            return Formula(written.value, tuple(dict.fromkeys(put(formula.needs) + written.needs)))
+
+        claims = {x: sized(claim) for x, claim in self.claims.items()}
+        return Question(
+            sized(self.expression), claims, put(self.where), self.doubtful and self.doubtful.at(sizes)
+        )
 
 
 def read_question(
@@ -36,26 +60,37 @@ def read_question(
         )
     if not all(isinstance(name, str) and name.isidentifier() for name in functions):
         raise InputError(f"functions is {functions!r}; give names, such as ['g']")
-    reader = _Reader([expression, *variables, *claimed, *where], functions)
-    symbols = [reader.variable(variable) for variable in variables]
-    if len(set(symbols)) < len(symbols):
-        raise InputError(f"variables {symbols} has a name twice; give each once")
-    claims = {x: reader.formula("claimed", claim) for x, claim in zip(symbols, claimed, strict=True)}
-    positives = [gap for condition in where for gap in reader.positives(condition)]
-    positives += [reader.formula("expression", call) for call in reader.positive_calls]
-    return Question(reader.formula("expression", expression), claims, positives)
+    given = [expression, *variables, *claimed, *where]
+
+    def question(reader: _Reader) -> Question:
+        symbols = [reader.variable(variable) for variable in variables]
+        if len(set(symbols)) < len(symbols):
+            raise InputError(f"variables {symbols} has a name twice; give each once")
+        claims = {x: reader.formula("claimed", claim) for x, claim in zip(symbols, claimed, strict=True)}
+        needs = [need for condition in where for need in reader.needs(condition)] + reader.signs_of_calls()
+        return Question(reader.formula("expression", expression), claims, tuple(needs))
+
+    reader = _Reader(given, functions, floats.simplest)
+    exact = question(reader)
+    return (
+        replace(exact, doubtful=question(_Reader(given, functions, floats.doubtful)))
+        if reader.met_float
+        else exact
+    )
 
 
 class _Reader:
     """Gives each name one real symbol, whether it came in text or in a sympy expression."""
 
-    def __init__(self, given: list[Any], functions: list[str]) -> None:
-        objects = sympy.Tuple(*(item.doit() for item in given if isinstance(item, sympy.Basic)))
+    def __init__(
+        self, given: list[Any], functions: list[str], without_floats: Callable[[Expr], Expr]
+    ) -> None:
+        objects = sympy.Tuple(
+            *(worked_out(floats.simplest(item)) for item in given if isinstance(item, sympy.Basic))
+        )
+        self.without_floats, self.met_float = without_floats, False
         self.functions = {*functions, *(call.name for call in objects.atoms(AppliedUndef))}
-        calls = sympy.ordered(objects.atoms(AppliedUndef))
-        self.positive_calls = [
-            sign * call for call in calls for sign in (1, -1) if (sign * call).is_nonnegative
-        ]
+        self.calls = list(sympy.ordered(objects.atoms(AppliedUndef)))
         self.symbols: dict[str, Expr] = {}
         self.renamed = {entry: self._entry(entry) for entry in objects.atoms(sympy.Indexed)}
         free = objects.xreplace(self.renamed).free_symbols
@@ -65,40 +100,49 @@ class _Reader:
     def variable(self, given: Any) -> Expr:
         if isinstance(given, str) and spelling(given) == "e":
             self.symbols.setdefault("e", sympy.Symbol("e", real=True))
-        symbol = self.formula("variables", given)
+        symbol = self.formula("variables", given).value
         if not symbol.is_Symbol or symbol.is_integer:
             raise InputError(f"variables has {given!r}; give real symbols or names, such as ['x', 'y']")
         return symbol
 
-    def formula(self, name: str, given: Any) -> Expr:
+    def formula(self, name: str, given: Any) -> Formula:
         if isinstance(given, str):
-            return parse_formula(given, name, self.symbols.values(), self.functions)
+            return parse_with_domain(given, name, self.symbols.values(), self.functions)
         if isinstance(given, bool) or not isinstance(given, sympy.Expr | numbers.Real) or _is_matrix(given):
             raise InputError(f"{name} is a {type(given).__name__}; give text, a number or a sympy expression")
-        return self._exact(name, sympy.sympify(given, strict=True))
+        return Formula.of(self._exact(name, sympy.sympify(given, strict=True)))
 
-    def positives(self, given: Any) -> list[Expr]:
-        condition = given
+    def needs(self, given: Any) -> list[Need]:
+        condition = Formula(given, ())
         if isinstance(given, str):
-            condition = parse_condition(given, "where", self.symbols.values(), self.functions)
+            condition = parse_with_domain(
+                given, "where", self.symbols.values(), self.functions, condition=True
+            )
         elif isinstance(given, sympy.Basic):
-            condition = self._exact("where", given)
-        if condition is sympy.true:
-            return []
-        parts = condition.args if isinstance(condition, sympy.And) else [condition]
+            condition = Formula.of(self._exact("where", given))
+        parts = [part for part in _conjuncts(condition.value) if part is not sympy.true]
         if not all(isinstance(part, sympy.Lt | sympy.Le | sympy.Gt | sympy.Ge) for part in parts):
             raise InputError(f"where is {given!r}; give inequalities that can all hold, such as 'a > 0'")
-        return [part.gts - part.lts for part in parts]
+        return [*condition.needs, *(Need((part,)) for part in parts)]
+
+    def signs_of_calls(self) -> list[Need]:
+        """What sympy's undefined functions were assumed to be."""
+        known = [sign * call for call in self.calls for sign in (1, -1) if (sign * call).is_nonnegative]
+        return [
+            Need(((sympy.Gt if call.is_positive else sympy.Ge)(self._exact("expression", call), 0),))
+            for call in known
+        ]
 
     def _exact(self, name: str, given: Expr) -> Expr:
-        formula = given.doit()
+        self.met_float |= given.has(sympy.Float)
+        formula = worked_out(self.without_floats(given))
         if formula.has(sympy.I, sympy.zoo, sympy.nan) or formula in (sympy.oo, -sympy.oo):
             raise InputError(f"{name} is {given}; use finite real numbers")
-        formula = formula.xreplace(self.renamed | {f: _fraction(f) for f in formula.atoms(sympy.Float)})
-        return formula.replace(
+        formula = formula.xreplace(self.renamed).replace(
             lambda node: isinstance(node, AppliedUndef),
             lambda call: sympy.Function(call.name, real=True)(*call.args),
-        ).doit()
+        )
+        return worked_out(formula)
 
     def _entry(self, entry: Expr) -> Expr:
         if not all(index.is_Integer for index in entry.indices):
@@ -122,16 +166,5 @@ def _is_matrix(given: Any) -> bool:
     return bool(getattr(given, "is_Matrix", False))
 
 
-def _fraction(number: Expr) -> Expr:
-    exact = sympy.Rational(number)
-    value = Fraction(int(exact.p), int(exact.q))
-    simple = value.limit_denominator(LARGEST_DENOMINATOR)
-    close = abs(simple - value) <= FLOAT_TOLERANCE * abs(value)
-    return (
-        sympy.Rational(simple) if close else sympy.Rational(f"{number:.15g}" if _is_short(number) else exact)
-    )
-
-
-def _is_short(number: Expr) -> bool:
-    """Whether 15 digits say all of it, as they do of 1e-8 and 0.044715."""
-    return float(f"{number:.15g}") == float(number)
+def _conjuncts(condition: Any) -> list[Any]:
+    return list(condition.args) if isinstance(condition, sympy.And) else [condition]

@@ -8,7 +8,6 @@ import ast
 import difflib
 import operator
 import re
-import unicodedata
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 from typing import Any
@@ -16,20 +15,16 @@ from typing import Any
 import sympy
 
 from pgdverify.errors import InputError
+from pgdverify.symbolic.domain import Formula, Need, step_needs
 from pgdverify.symbolic.notation import Expr
+from pgdverify.symbolic.spelling import PRIME, as_python, spelling
 
 LONGEST_TEXT = 20_000
 # sympy works out powers of numbers exactly and at once, which for 9**9**9 would not end.
 LARGEST_POWER_BITS = 10**6
 LARGEST_NUMBER_DIGITS = 1000
 
-# A letter that looks like a prime, so that g'(x) is a call to Python's parser.
-_PRIME = "\N{MODIFIER LETTER PRIME}"
-_SPELLINGS = str.maketrans(
-    {"^": "**", "−": "-", "×": "*", "·": "*", "≤": "<=", "≥": ">=", "²": "**2", "³": "**3", "½": "(1/2)"}
-    | {"'": _PRIME, "′": _PRIME, "″": 2 * _PRIME}
-    | dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True))
-)
+_NOT_REAL = "a part of it is not a finite real number, as 1/0 and sqrt(-1) are not"
 _COMPARISONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
 _SIGNS: dict[type, Callable[[Expr], Expr]] = {ast.USub: operator.neg, ast.UAdd: operator.pos}
 _ONE_ARGUMENT: dict[str, Callable[[Expr], Expr]] = {
@@ -38,7 +33,8 @@ _ONE_ARGUMENT: dict[str, Callable[[Expr], Expr]] = {
     **{name: getattr(sympy, name) for name in ("asin", "acos", "atan", "asinh", "acosh", "atanh")},
     "exp": lambda x: _power(sympy.E, x),
     "ln": sympy.log,
-    "abs": sympy.Abs,
+    # Of what it does not know to be real, sympy would take the real and imaginary parts.
+    "abs": lambda x: sympy.Abs(x, evaluate=bool(x.is_real)),
     "sigmoid": lambda x: 1 / (1 + _power(sympy.E, -x)),
     "softplus": lambda x: sympy.log(1 + _power(sympy.E, x)),
     "relu": lambda x: sympy.Max(x, 0),
@@ -64,23 +60,29 @@ def parse_condition(
     return _Reader(text, name, symbols, functions).read(_Reader.condition)
 
 
-def spelling(name: str) -> str:
-    """The form in which names are compared: `lambda` is λ, and w₀ is w0."""
-    plain = unicodedata.normalize("NFKC", name.translate(_SPELLINGS))
-    return re.sub(r"\blambda\b", "λ", " ".join(plain.split()))
+def parse_with_domain(
+    text: str, name: str, symbols: Iterable[Expr], functions: Iterable[str], condition: bool = False
+) -> Formula:
+    """Like `parse_formula`, or `parse_condition`, with what the text needs to be real."""
+    reader = _Reader(text, name, symbols, functions)
+    value = reader.read(_Reader.condition if condition else _Reader.number)
+    return Formula(value, tuple(dict.fromkeys(reader.needs)))
 
 
 class _Reader:
     def __init__(self, text: str, name: str, symbols: Iterable[Expr], functions: Iterable[str]) -> None:
         if len(text) > LONGEST_TEXT:
             raise InputError(f"{name} has {len(text)} characters; give at most {LONGEST_TEXT}")
-        self.text, self.name = spelling(text), name
+        self.text, self.name = text, name
         self.names = {"pi": sympy.pi, "π": sympy.pi, "e": sympy.E} | {spelling(s.name): s for s in symbols}
         self.functions = {spelling(function): sympy.Function(function, real=True) for function in functions}
+        self.needs: list[Need] = []
+        self.guards: tuple[Expr, ...] = ()
 
     def read(self, translate: Callable[[_Reader, ast.expr], Expr]) -> Expr:
         try:
-            return _bounded(translate(self, ast.parse(self.text, mode="eval").body))
+            self.source = as_python(self.text).encode()
+            return _bounded(translate(self, ast.parse(self.source.decode(), mode="eval").body))
         except SyntaxError as error:
             problem = f"{error.msg.split('. ')[0]}; write products with *, as in 2*x"
         except RecursionError, MemoryError:
@@ -93,10 +95,11 @@ class _Reader:
         match node:
             case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
                 return _decimal(self._source(node))
-            case ast.Name(id=name) if _PRIME not in name and name not in self.functions:
+            # Names come from the source, since the tree's are folded: it has one name for ϕ and φ.
+            case ast.Name() if PRIME not in (name := self._source(node)) and name not in self.functions:
                 return self._symbol(name)
-            case ast.Subscript(value=ast.Name(id=name), slice=index) if _is_index(index):
-                return self._symbol(ast.unparse(node))
+            case ast.Subscript(value=ast.Name() as base, slice=index) if _is_index(index):
+                return self._symbol(f"{self._source(base)}[{ast.unparse(index).strip('(,)')}]")
             case ast.UnaryOp(op=sign, operand=operand) if type(sign) in _SIGNS:
                 return _SIGNS[type(sign)](self.number(operand))
             case ast.BinOp(op=ast.Add() | ast.Sub()):
@@ -104,29 +107,58 @@ class _Reader:
             case ast.BinOp(op=ast.Mult(), left=left, right=right):
                 return _bounded(self.number(left) * self.number(right))
             case ast.BinOp(op=ast.Div(), left=left, right=right):
-                return _bounded(self.number(left) / self.number(right))
+                top, bottom = self.number(left), self.number(right)
+                self._note_needs(sympy.Pow, bottom, sympy.S.NegativeOne)
+                return _bounded(top / bottom)
             case ast.BinOp(op=ast.Pow(), left=left, right=right):
-                return _power(self.number(left), self.number(right))
+                return self._power(self.number(left), self.number(right))
             case ast.IfExp(test=test, body=body, orelse=otherwise):
+                holds = self.condition(test)
+                first = self._guarded([holds], self.number, body)
                 return sympy.Piecewise(
-                    (self.number(body), self.condition(test)), (self.number(otherwise), True)
+                    (first, holds), (self._guarded([~holds], self.number, otherwise), True)
                 )
-            case ast.Call(func=ast.Name(id=name), args=[_, *_] as arguments, keywords=[]):
-                return self._call(name, [self.number(argument) for argument in arguments])
+            case ast.Call(func=ast.Name() as function, args=[_, *_] as arguments, keywords=[]):
+                return self._call(self._source(function), [self.number(argument) for argument in arguments])
         raise ValueError(
             f"{_excerpt(self._source(node))} is not arithmetic; use numbers, names, + - * / ^, "
             "calls such as exp(x), and `a if x < 0 else b`"
         )
 
     def condition(self, node: ast.expr) -> Expr:
+        """As in Python, a part is looked at only where those before it leave the answer open."""
+        parts: list[Expr] = []
         match node:
             case ast.Compare(ops=signs) if all(type(sign) in _COMPARISONS for sign in signs):
-                sides = [self.number(side) for side in (node.left, *node.comparators)]
-                pairs = zip(signs, sides, sides[1:], strict=False)
-                return sympy.And(*(_COMPARISONS[type(sign)](left, right) for sign, left, right in pairs))
+                left = self.number(node.left)
+                for sign, side in zip(signs, node.comparators, strict=True):
+                    right = self._guarded(parts, self.number, side)
+                    parts.append(_COMPARISONS[type(sign)](left, right))
+                    left = right
+                return sympy.And(*parts)
             case ast.BoolOp(op=joint, values=values):
-                return (sympy.And if isinstance(joint, ast.And) else sympy.Or)(*map(self.condition, values))
+                both = isinstance(joint, ast.And)
+                for value in values:
+                    parts.append(self._guarded([p if both else ~p for p in parts], self.condition, value))
+                return (sympy.And if both else sympy.Or)(*parts)
         raise ValueError(f"{_excerpt(self._source(node))} is not an inequality; use <, <=, > or >=")
+
+    def _guarded(self, guards: list[Expr], translate: Callable[[ast.expr], Expr], node: ast.expr) -> Expr:
+        outer = self.guards
+        self.guards += tuple(guards)
+        value = translate(node)
+        self.guards = outer
+        return value
+
+    def _note_needs(self, function: Any, *arguments: Expr) -> None:
+        for need in step_needs(function, tuple(map(_bounded, arguments)), self.guards):
+            if set(need.options) == {sympy.false}:
+                raise ValueError(_NOT_REAL)
+            self.needs.append(need)
+
+    def _power(self, base: Expr, exponent: Expr) -> Expr:
+        self._note_needs(sympy.Pow, base, exponent)
+        return _power(base, exponent)
 
     def _sum(self, node: ast.expr) -> Expr:
         """A loop, since a sum of a thousand terms is a tree a thousand deep."""
@@ -137,10 +169,12 @@ class _Reader:
         return _bounded(sympy.Add(self.number(node), *terms))
 
     def _call(self, name: str, arguments: list[Expr]) -> Expr:
-        plain = name.rstrip(_PRIME)
+        plain = name.rstrip(PRIME)
         if plain in self.functions and plain == name:
             return self.functions[name](*arguments)
         if name.lower() in _SEVERAL_ARGUMENTS:
+            if len(arguments) < 2:
+                raise ValueError(f"{name} takes two or more arguments")
             return _SEVERAL_ARGUMENTS[name.lower()](*arguments)
         function = self.functions.get(plain, _ONE_ARGUMENT.get(plain.lower()))
         if function is None:
@@ -155,16 +189,21 @@ class _Reader:
         order = len(name) - len(plain)
         if len(arguments) != 1 or order > 4:
             raise ValueError(f"{plain} takes one argument here, and at most four primes")
+        free = sympy.Dummy("t", real=True)
+        step = function(free)
+        if step.args[0] == free:
+            self._note_needs(step.func, arguments[0], *step.args[1:])
         if order == 0:
             return function(arguments[0])
-        free = sympy.Dummy("t", real=True)
-        return function(free).diff(free, order).subs(free, arguments[0])
+        return step.diff(free, order).subs(free, arguments[0])
 
     def _symbol(self, name: str) -> Expr:
+        if name not in self.names and name.lower() in ("inf", "infinity", "oo", "nan"):
+            raise ValueError(_NOT_REAL)
         return self.names[name] if name in self.names else sympy.Symbol(name, real=True)
 
     def _source(self, node: ast.expr) -> str:
-        return self.text.encode()[node.col_offset : node.end_col_offset].decode()
+        return self.source[node.col_offset : node.end_col_offset].decode()
 
 
 def _is_index(node: ast.expr) -> bool:
@@ -200,7 +239,7 @@ def _bounded(expression: Expr) -> Any:
     if _height(expression) > 10**LARGEST_NUMBER_DIGITS:
         raise ValueError(f"it has a number of over {LARGEST_NUMBER_DIGITS} digits; use a symbol for it")
     if expression.has(sympy.zoo, sympy.nan, sympy.oo, -sympy.oo, sympy.I):
-        raise ValueError("a part of it is not a finite real number, as 1/0 and sqrt(-1) are not")
+        raise ValueError(_NOT_REAL)
     return expression
 
 
