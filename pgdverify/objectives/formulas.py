@@ -1,21 +1,26 @@
 """Formulas, as text or sympy expressions, turned into functions of the weight vector."""
 
 from collections.abc import Callable, Sequence
-from functools import cache
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import sympy
 from sympy.core.function import AppliedUndef
+from sympy.printing.numpy import SciPyPrinter
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
-from pgdverify.objectives.function import Function
+from pgdverify.objectives.function import CallError, Function
+from pgdverify.objectives.real_functions import IN_NUMPY, with_gates, with_real_functions
 from pgdverify.symbolic.notation import Expr
-from pgdverify.symbolic.text import parse_formula, spelling
+from pgdverify.symbolic.spelling import spelling
+from pgdverify.symbolic.text import parse_formula
 
-# Compiled code holds a float as decimal digits; so many bring the same double back.
-FLOAT_DIGITS = 20
+# Constants are worked out with digits to spare, and then rounded to doubles.
+CONSTANT_DIGITS = 30
+LARGEST_PLAIN_INTEGER = 2**31
 
 
 def variable_names(variables: Any) -> list[str]:
@@ -47,8 +52,10 @@ def read_formula(name: str, formula: Any, reserved: Sequence[str] = ()) -> Expr:
     if unknown := formula.atoms(AppliedUndef, sympy.Sum, sympy.Product, sympy.Integral):
         raise InputError(f"{name} holds {min(map(str, unknown)):.60}, which has no value; write it out")
     changes = {item: symbol(spelling(str(item))) for item in formula.atoms(sympy.Symbol, sympy.Indexed)}
-    changes |= {number: sympy.Float(number, FLOAT_DIGITS) for number in formula.atoms(sympy.Float)}
-    return formula.xreplace(changes)
+    formula = formula.xreplace(changes)
+    if formula.has(sympy.I, sympy.zoo):
+        raise InputError(f"{name} is {formula!s:.60}; use real numbers")
+    return formula
 
 
 def symbol(name: str) -> Expr:
@@ -66,18 +73,14 @@ def joint_function(name: str, formula: Expr, names: Sequence[str]) -> Function:
     used = [index for index, label in enumerate(names) if label in present]
     # Plain names keep the user's own out of the generated code.
     weights, direction = (sympy.symbols(f"{letter}:{len(used)}", real=True) for letter in "wv")
-    formula = formula.xreplace({symbol(names[index]): w for index, w in zip(used, weights, strict=True)})
+    plain = {symbol(names[index]): w for index, w in zip(used, weights, strict=True)}
+    formula = _computable(name, formula).xreplace(plain)
     gradient = _gradient(formula, weights)
-    first = _compile(name, [weights], [formula, *gradient])
-
-    @cache
-    def second() -> Callable[..., Any]:
-        slope = sympy.Add(*(part * v for part, v in zip(gradient, direction, strict=True)))
-        return _compile(name, [weights, direction], _gradient(slope, weights))
+    first = _compile(name, [weights], [formula, *map(with_gates, gradient)])
+    second = _HessianProduct(name, gradient, weights, direction)
 
     def spread(parts: Any) -> Any:
-        parts = np.asarray(parts)
-        vector = np.zeros(len(names), dtype=np.result_type(parts, np.float64))
+        vector = np.zeros(len(names))
         vector[used] = parts
         return vector
 
@@ -85,22 +88,59 @@ def joint_function(name: str, formula: Expr, names: Sequence[str]) -> Function:
         value, *parts = first(w[used])
         return value, spread(parts)
 
-    return Function(
-        name, len(names), evaluate, lambda w, v: spread(second()(w[used], v[used])), supplied=False
-    )
+    return Function(name, len(names), evaluate, lambda w, v: spread(second(w[used], v[used])), supplied=False)
 
 
 def summed_function(name: str, formula: Expr, size: int) -> Function:
     """The sum over the weights of a formula in `w`."""
-    w = symbol("w")
+    w, formula = symbol("w"), _computable(name, formula)
     (slope,) = _gradient(formula, [w])
-    first, second = _compile(name, [w], [formula, slope]), _compile(name, [w], _gradient(slope, [w]))
+    first = _compile(name, [w], [formula, with_gates(slope)])
+    second = _HessianProduct(name, [slope], [w], [symbol("v")])
 
     def evaluate(weights: Floats) -> tuple[Any, Any]:
         values, slopes = (np.broadcast_to(part, size) for part in first(weights))
         return values.sum(), slopes
 
-    return Function(name, size, evaluate, lambda at, v: second(at)[0] * v, supplied=False)
+    return Function(
+        name, size, evaluate, lambda at, v: np.broadcast_to(second([at], [v])[0], size), supplied=False
+    )
+
+
+@dataclass
+class _HessianProduct:
+    """Compiled on first use, since training needs none."""
+
+    name: str
+    gradient: Sequence[Expr]
+    weights: Sequence[Expr]
+    direction: Sequence[Expr]
+
+    def __call__(self, weights: Any, direction: Any) -> Any:
+        return self._compiled(weights, direction)
+
+    @cached_property
+    def _compiled(self) -> Callable[..., Any]:
+        slope = sympy.Add(*(part * v for part, v in zip(self.gradient, self.direction, strict=True)))
+        products = [with_gates(part) for part in _gradient(slope, self.weights)]
+        try:
+            return _compile(self.name, [self.weights, self.direction], products)
+        except InputError as error:
+            # The Hessian then comes from differences of the gradient.
+            raise CallError(str(error)) from None
+
+
+def _computable(name: str, formula: Expr) -> Expr:
+    # Only sympy's doubt that an argument is real brings these in.
+    formula = formula.replace(sympy.re, sympy.Id).replace(sympy.conjugate, sympy.Id)
+    formula = formula.replace(sympy.im, lambda _: sympy.S.Zero)
+    for constant in _constants(formula):
+        if np.isnan(value := _double(constant)) or (np.isinf(value) and constant.is_finite):
+            raise InputError(
+                f"{name} has the constant {constant.evalf(3)!s}, which is no real number of the size "
+                "that a double holds; rescale the formula"
+            )
+    return with_real_functions(formula)
 
 
 def _gradient(formula: Expr, weights: Sequence[Expr]) -> list[Expr]:
@@ -112,14 +152,46 @@ def _gradient(formula: Expr, weights: Sequence[Expr]) -> list[Expr]:
     return [sympy.Add(*terms) for terms in parts.values()]
 
 
+def _constants(node: Expr) -> set[Expr]:
+    """The largest parts without a symbol, but for the small fractions that code can spell."""
+    if node.is_Rational and max(abs(node.p), node.q) <= LARGEST_PLAIN_INTEGER:
+        return set()
+    if isinstance(node, sympy.Expr) and node.is_number and node is not sympy.nan:
+        return {node}
+    return set().union(*map(_constants, node.args))
+
+
+def _double(constant: Expr) -> np.float64:
+    value = constant.evalf(CONSTANT_DIGITS)
+    return np.float64(value if value.is_Number else np.nan)
+
+
 def _compile(name: str, arguments: list[Any], formulas: list[Expr]) -> Callable[..., Any]:
+    """Constants are passed in as doubles: NumPy takes a huge integer for an object, which has no log."""
+    whole = sympy.Tuple(*formulas)
+    symbols = {c: symbol(f"c{rank}") for rank, c in enumerate(sympy.ordered(_constants(whole)))}
+    constants = [_double(constant) for constant in symbols]
+    # Unlike lambdify's own, this printer refuses a function that it does not know.
+    known = {function: function for function in IN_NUMPY}
+    printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "user_functions": known})
     try:
-        compiled: Callable[..., Any] = sympy.lambdify(
-            arguments, formulas, ["scipy", "numpy"], cse=True, docstring_limit=0
+        code = sympy.lambdify(
+            [list(symbols.values()), *arguments],
+            list(whole.xreplace(symbols)),
+            [IN_NUMPY, "scipy", "numpy"],
+            printer,
+            cse=True,
+            docstring_limit=0,
         )
     except (NotImplementedError, ValueError) as error:
-        cause = str(error).splitlines()[0]
+        cause = str(error).splitlines()[0].rpartition(": ")[2]
         raise InputError(
-            f"{name} has a part that sympy cannot differentiate or compute ({cause:.100}); use callables"
+            f"{name} has a part that sympy cannot differentiate or compute ({cause:.100}); "
+            "give Objective the error and its gradient as functions"
         ) from None
-    return compiled
+    return lambda *values: [_real(part) for part in code(constants, *values)]
+
+
+def _real(value: Any) -> Any:
+    """Some of SciPy's functions return complex numbers even where they are real."""
+    return np.where(value.imag == 0, value.real, np.nan) if np.iscomplexobj(value) else value
