@@ -24,12 +24,7 @@ def is_analytic_step(node: Expr) -> bool:
 
 def is_seldom_zero(expression: Expr, region: Region) -> bool:
     """True only if the zeros in `region` have no volume, whatever values the integer symbols take."""
-    convex = {
-        x: sympy.Symbol(x.name, real=True, positive=x.is_positive or x in region.positive or None)
-        for x in expression.free_symbols
-        if not x.is_integer
-    }
-    return _is_seldom_zero(expression.xreplace(convex), derivatives=2)
+    return _is_seldom_zero(region.with_signed_symbols(expression), derivatives=2)
 
 
 def _is_seldom_zero(expression: Expr, derivatives: int) -> bool:

@@ -8,6 +8,8 @@ from sympy.concrete.expr_with_limits import ExprWithLimits
 from pgdverify.symbolic.notation import Expr
 from pgdverify.symbolic.regions import Region
 
+LARGEST_SIMPLIFIED_DEGREE = 10**4
+
 _MULTIPLYING_OUT: list[Callable[[Expr], Expr]] = [
     lambda r: sympy.expand(r.as_numer_denom()[0]),
     lambda r: sympy.expand(r.rewrite(sympy.exp).as_numer_denom()[0]),
@@ -28,17 +30,41 @@ def _without_limits(residual: Expr) -> Expr:
     """With a symbol for each sum or integral of one term, so that `simplify` does not try to work it out."""
     if not residual.has(ExprWithLimits):
         return residual
-    split = sympy.factor_terms(sympy.expand(residual))
+    split = sympy.expand(residual).replace(
+        lambda node: isinstance(node, sympy.Sum | sympy.Integral), _without_constant
+    )
     nodes = split.atoms(ExprWithLimits)
     symbols = {node.as_dummy(): sympy.Dummy() for node in nodes}
     return split.xreplace({node: symbols[node.as_dummy()] for node in nodes})
 
 
+def _without_constant(node: Expr) -> Expr:
+    constant, rest = node.function.as_independent(*node.variables, as_Add=False)
+    return constant * node.func(rest, *node.limits)
+
+
 def _vanishes(residual: Expr, bounds: tuple[Expr, ...]) -> bool:
+    left = _with_signs(_uncancelled(residual), bounds)
+    return _cancels(left) or (can_simplify(left) and _cancels(left, _SIMPLIFYING))
+
+
+def multiplies_out(residual: Expr) -> bool:
+    """Whether `residual` is 0 whatever its kinks and the signs of its symbols."""
+    return not residual.has(sympy.Piecewise, ExprWithLimits) and _cancels(_uncancelled(residual))
+
+
+def _uncancelled(residual: Expr) -> Expr:
+    """`residual` less the groups of terms that multiply out to 0, wherever they are defined."""
     # A sum over samples cancels sample by sample, and over one denominator it would grow exponentially.
     groups = sympy.sift(_terms(residual), lambda term: frozenset(map(_unsigned, _arguments(term))))
-    rest = [group for terms in groups.values() if not _cancels(_closed(group := sympy.Add(*terms)))]
-    return _cancels(_with_signs(sympy.Add(*rest), bounds), _MULTIPLYING_OUT + _SIMPLIFYING)
+    sums = (sympy.Add(*terms) for terms in groups.values())
+    return sympy.Add(*(group for group in sums if not _cancels(_closed(group))))
+
+
+def can_simplify(expression: Expr) -> bool:
+    """`simplify` would take exp(1.2345678*x) for a polynomial of degree 6172839 in a root of exp(x)."""
+    exponents = sympy.Tuple(*(power.exp for power in expression.atoms(sympy.exp, sympy.Pow)))
+    return all(abs(number.p) <= LARGEST_SIMPLIFIED_DEGREE for number in exponents.atoms(sympy.Rational))
 
 
 def _cancels(residual: Expr, methods: Iterable[Callable[[Expr], Expr]] = _MULTIPLYING_OUT) -> bool:
@@ -59,6 +85,8 @@ def _terms(expression: Expr) -> list[Expr]:
 
 def _calls(expression: Expr) -> set[Expr]:
     """The outermost function calls and unspecified derivatives."""
+    if isinstance(expression, sympy.Piecewise):
+        return set()
     if isinstance(expression, sympy.Function | sympy.Subs | sympy.Derivative):
         return {expression}
     return set().union(*map(_calls, expression.args))

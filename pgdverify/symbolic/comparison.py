@@ -8,13 +8,13 @@ import sympy
 
 from pgdverify.errors import InputError
 from pgdverify.findings import Verdict
-from pgdverify.symbolic.cancellation import vanishes
+from pgdverify.symbolic.cancellation import can_simplify, multiplies_out, vanishes
 from pgdverify.symbolic.cases import Case, cases
 from pgdverify.symbolic.derivatives import DerivativeFinding, derivative_finding
 from pgdverify.symbolic.domain import Need
 from pgdverify.symbolic.enclosure import describe, side_by_side
 from pgdverify.symbolic.notation import Expr
-from pgdverify.symbolic.pieces import KINKS, Splitter
+from pgdverify.symbolic.pieces import KINKS, Splitter, is_step
 from pgdverify.symbolic.question import Question
 from pgdverify.symbolic.regions import Region
 from pgdverify.symbolic.signs import signs
@@ -26,6 +26,7 @@ LONGEST_QUOTED_RESIDUAL = 200
 LARGEST_TIDIED_RESIDUAL = 60
 # Sums of symbolic length are written out at these lengths, in search of a witness.
 TRIED_SIZES = (1, 2, 3)
+FEW_CASES = 4
 
 
 def findings(question: Question) -> Iterator[DerivativeFinding]:
@@ -41,9 +42,10 @@ def _findings(question: Question) -> Iterator[DerivativeFinding]:
         asked = question.at(lengths) if lengths else question
         for case in _open_cases(asked):
             if witness := find_witness(case, asked.doubtful):
-                witness = replace(witness, point={**witness.point, **lengths})
+                point = {x: value for x, value in witness.point.items() if not is_step(x)}
+                witness = replace(witness, point=point | lengths)
                 yield _violation(case, witness, case.residual)
-                if _cost(case.residual) <= LARGEST_TIDIED_RESIDUAL:
+                if _cost(case.residual) <= LARGEST_TIDIED_RESIDUAL and can_simplify(case.residual):
                     tidy = min(case.residual, sympy.simplify(case.residual), key=sympy.count_ops)
                     yield _violation(case, witness, tidy)
                 return
@@ -73,17 +75,19 @@ def _doubt(case: Case) -> str | None:
 
 
 def _open_cases(question: Question) -> Iterator[Case]:
-    """The cases that do not cancel at sight."""
+    """The cases that do not cancel at sight. The caller stops at the first that has a witness."""
     expression = question.expression
     for variable, claim in question.claims.items():
         extra = (need for need in claim.needs if need not in expression.needs)
-        if (
-            all(map(_is_smooth_divisor, extra))
-            and not obstacle(expression.value, variable)
-            and claim.value - expression.value.diff(variable) == 0
-        ):
+        whole = claim.value - expression.value.diff(variable)
+        unsplit = all(map(_is_smooth_divisor, extra)) and not obstacle(expression.value, variable)
+        if unsplit and whole == 0:
             continue
-        for case in cases(question, variable, Splitter(partial(signs, variable))):
+        split = cases(question, variable, Splitter(partial(signs, variable)))
+        for count, case in enumerate(split):
+            # The cases may double with each term, so after a few, algebra gets a try at them all.
+            if count == FEW_CASES and unsplit and multiplies_out(whole):
+                break
             agrees = case.claim_is_real and case.residual == 0 and not obstacle(case.expression, variable)
             if not agrees and not case.region.is_empty():
                 yield case

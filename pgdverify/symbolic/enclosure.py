@@ -8,15 +8,12 @@ import flint
 import sympy
 
 from pgdverify.symbolic.notation import Expr
+from pgdverify.verifier.precision import working_precision
 
 Point = Mapping[Expr, Expr]
 """A rational number for each symbol."""
 
 BITS = 400
-# A fraction with a numerator this long is taken for a rounded constant, such as 1.4142135623730951, and
-# stands for every number within a few units in the last place of a double.
-LONGEST_EXACT_NUMERATOR = 10**13
-ROUNDING_RADIUS = 2.0**-48
 
 # Functions whose ball method has sympy's name and meaning, and gives NaN where they are not real.
 _METHODS = {
@@ -48,14 +45,13 @@ def enclose(expression: Expr, point: Point) -> Any:
             known[node] = _apply(point.get(node, node), [value(argument) for argument in node.args])
         return known[node]
 
-    with flint.ctx.workprec(BITS):
+    with working_precision(BITS):
         return value(sympy.S(expression))
 
 
 def _apply(node: Expr, arguments: list[Any]) -> Any:
     if node.is_Rational:
-        rounded = node.q > 1 and abs(node.p) > LONGEST_EXACT_NUMERATOR
-        return flint.arb(flint.fmpq(int(node.p), int(node.q))) * flint.arb(1, ROUNDING_RADIUS * rounded)
+        return flint.arb(flint.fmpq(int(node.p), int(node.q)))
     if node is sympy.nan:
         raise NotRealError
     if node is sympy.pi:

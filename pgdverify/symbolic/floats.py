@@ -25,12 +25,11 @@ def doubtful(formula: Expr) -> Expr:
         lambda node: node.is_Pow and node.exp.is_Float and _reading(node.exp).is_Integer,
         lambda power: power.base ** _reading(power.exp),
     )
-    return formula.xreplace({number: _rounded(number) for number in formula.atoms(sympy.Float)})
+    return formula.xreplace({number: rounded(number, number._prec) for number in formula.atoms(sympy.Float)})
 
 
-def _rounded(number: Expr) -> Expr:
-    doubt = sympy.S(2) ** (DOUBTFUL_BITS - min(number._prec, DOUBLE_BITS))
-    return Rounded(sympy.Rational(number), doubt)
+def rounded(number: Expr, bits: int = DOUBLE_BITS) -> Expr:
+    return Rounded(sympy.Rational(number), sympy.S(2) ** (DOUBTFUL_BITS - min(bits, DOUBLE_BITS)))
 
 
 def _reading(number: Expr) -> Expr:

@@ -27,6 +27,11 @@ def is_undefined(smooth: Expr) -> bool:
     return smooth.has(sympy.nan, sympy.zoo) or smooth.is_infinite is True
 
 
+def is_step(symbol: Expr) -> bool:
+    """Whether a `Splitter` made this symbol, for the value of a floor."""
+    return bool(symbol.name.startswith("⌊"))
+
+
 @dataclass(frozen=True)
 class Splitter:
     """Works from the outside in, so it never looks into a branch that does not apply. Parts may be empty."""

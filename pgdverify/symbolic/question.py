@@ -1,7 +1,7 @@
 """What `check_derivative` was asked, as exact sympy expressions in real symbols."""
 
 import numbers
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -70,10 +70,10 @@ def read_question(
         needs = [need for condition in where for need in reader.needs(condition)] + reader.signs_of_calls()
         return Question(reader.formula("expression", expression), claims, tuple(needs))
 
-    reader = _Reader(given, functions, floats.simplest)
+    reader = _Reader(given, functions, doubting=False)
     exact = question(reader)
     return (
-        replace(exact, doubtful=question(_Reader(given, functions, floats.doubtful)))
+        replace(exact, doubtful=question(_Reader(given, functions, doubting=True)))
         if reader.met_float
         else exact
     )
@@ -82,13 +82,11 @@ def read_question(
 class _Reader:
     """Gives each name one real symbol, whether it came in text or in a sympy expression."""
 
-    def __init__(
-        self, given: list[Any], functions: list[str], without_floats: Callable[[Expr], Expr]
-    ) -> None:
+    def __init__(self, given: list[Any], functions: list[str], doubting: bool) -> None:
         objects = sympy.Tuple(
             *(worked_out(floats.simplest(item)) for item in given if isinstance(item, sympy.Basic))
         )
-        self.without_floats, self.met_float = without_floats, False
+        self.doubting, self.met_float = doubting, False
         self.functions = {*functions, *(call.name for call in objects.atoms(AppliedUndef))}
         self.calls = list(sympy.ordered(objects.atoms(AppliedUndef)))
         self.symbols: dict[str, Expr] = {}
@@ -107,7 +105,7 @@ class _Reader:
 
     def formula(self, name: str, given: Any) -> Formula:
         if isinstance(given, str):
-            return parse_with_domain(given, name, self.symbols.values(), self.functions)
+            return parse_with_domain(given, name, self.symbols.values(), self.functions, self._long_decimal)
         if isinstance(given, bool) or not isinstance(given, sympy.Expr | numbers.Real) or _is_matrix(given):
             raise InputError(f"{name} is a {type(given).__name__}; give text, a number or a sympy expression")
         return Formula.of(self._exact(name, sympy.sympify(given, strict=True)))
@@ -116,7 +114,7 @@ class _Reader:
         condition = Formula(given, ())
         if isinstance(given, str):
             condition = parse_with_domain(
-                given, "where", self.symbols.values(), self.functions, condition=True
+                given, "where", self.symbols.values(), self.functions, self._long_decimal, condition=True
             )
         elif isinstance(given, sympy.Basic):
             condition = Formula.of(self._exact("where", given))
@@ -133,9 +131,13 @@ class _Reader:
             for call in known
         ]
 
+    def _long_decimal(self, number: Expr) -> Expr:
+        self.met_float = True
+        return floats.rounded(number) if self.doubting else number
+
     def _exact(self, name: str, given: Expr) -> Expr:
         self.met_float |= given.has(sympy.Float)
-        formula = worked_out(self.without_floats(given))
+        formula = worked_out(floats.doubtful(given) if self.doubting else floats.simplest(given))
         if formula.has(sympy.I, sympy.zoo, sympy.nan) or formula in (sympy.oo, -sympy.oo):
             raise InputError(f"{name} is {given}; use finite real numbers")
         formula = formula.xreplace(self.renamed).replace(
@@ -157,6 +159,8 @@ class _Reader:
         known: Expr = self.symbols.setdefault(
             spelling(name), sympy.Symbol(name, **(symbol.assumptions0 | {"real": True}))
         )
+        if known.name != name:
+            raise InputError(f"the symbols {known} and {name} are one name in text; rename one of them")
         if not symbol.assumptions0.items() <= known.assumptions0.items():
             raise InputError(f"two symbols are named {name}, with different assumptions; use one of them")
         return known

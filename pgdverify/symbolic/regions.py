@@ -30,11 +30,25 @@ class Region:
         while zeros:
             zero = sympy.expand(zeros.pop(0))
             terms = zero.as_coefficients_dict()
-            if unknowns := [term for term in sympy.ordered(terms) if term.free_symbols]:
+            unknowns = [
+                t for t in sympy.ordered(terms) if t.free_symbols and not (zero - terms[t] * t).has(t)
+            ]
+            if unknowns:
                 unknown = min(unknowns, key=lambda term: (bool(term.is_integer), not term.is_Symbol))
                 value = unknown - zero / terms[unknown]
                 expression, *zeros = (_put(part, unknown, value) for part in (expression, *zeros))
         return expression
+
+    def with_signed_symbols(self, expression: Expr) -> Expr:
+        """With each real symbol x as x or −x, assumed positive if it has one sign here, and nothing else."""
+        reals = [x for x in expression.free_symbols if not x.is_integer]
+        signed = {
+            x: side * sympy.Symbol(x.name, positive=True)
+            for x in reals
+            for side in (1, -1)
+            if (side * x).is_positive or side * x in self.positive
+        }
+        return expression.xreplace({x: sympy.Symbol(x.name, real=True) for x in reals} | signed)
 
     def is_empty(self) -> bool:
         """True only if no point lies here: Fourier–Motzkin elimination, with each monomial an unknown."""

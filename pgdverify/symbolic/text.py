@@ -23,6 +23,7 @@ LONGEST_TEXT = 20_000
 # sympy works out powers of numbers exactly and at once, which for 9**9**9 would not end.
 LARGEST_POWER_BITS = 10**6
 LARGEST_NUMBER_DIGITS = 1000
+DOUBLE_DIGITS = 15
 
 _NOT_REAL = "a part of it is not a finite real number, as 1/0 and sqrt(-1) are not"
 _COMPARISONS = {ast.Lt: sympy.Lt, ast.LtE: sympy.Le, ast.Gt: sympy.Gt, ast.GtE: sympy.Ge}
@@ -61,10 +62,19 @@ def parse_condition(
 
 
 def parse_with_domain(
-    text: str, name: str, symbols: Iterable[Expr], functions: Iterable[str], condition: bool = False
+    text: str,
+    name: str,
+    symbols: Iterable[Expr],
+    functions: Iterable[str],
+    long_decimal: Callable[[Expr], Expr],
+    condition: bool = False,
 ) -> Formula:
-    """Like `parse_formula`, or `parse_condition`, with what the text needs to be real."""
+    """Like `parse_formula`, or `parse_condition`, with what the text needs to be real.
+
+    `long_decimal` is applied to each number that has as many digits as a printed double.
+    """
     reader = _Reader(text, name, symbols, functions)
+    reader.long_decimal = long_decimal
     value = reader.read(_Reader.condition if condition else _Reader.number)
     return Formula(value, tuple(dict.fromkeys(reader.needs)))
 
@@ -76,6 +86,7 @@ class _Reader:
         self.text, self.name = text, name
         self.names = {"pi": sympy.pi, "π": sympy.pi, "e": sympy.E} | {spelling(s.name): s for s in symbols}
         self.functions = {spelling(function): sympy.Function(function, real=True) for function in functions}
+        self.long_decimal: Callable[[Expr], Expr] = sympy.Id
         self.needs: list[Need] = []
         self.guards: tuple[Expr, ...] = ()
 
@@ -94,7 +105,9 @@ class _Reader:
     def number(self, node: ast.expr) -> Expr:
         match node:
             case ast.Constant(value=int() | float() as value) if not isinstance(value, bool):
-                return _decimal(self._source(node))
+                exact = _decimal(digits := self._source(node))
+                long = isinstance(value, float) and len(Decimal(digits).as_tuple().digits) >= DOUBLE_DIGITS
+                return self.long_decimal(exact) if long else exact
             # Names come from the source, since the tree's are folded: it has one name for ϕ and φ.
             case ast.Name() if PRIME not in (name := self._source(node)) and name not in self.functions:
                 return self._symbol(name)

@@ -46,7 +46,7 @@ def _is_rough(node: Expr) -> bool:
     if isinstance(node, sympy.Integral):
         steps = sympy.preorder_traversal(node.function)
         return not all(_is_smooth_step(step) for step in steps if step.has(*node.variables))
-    return bool(node.has(*KINKS))
+    return any(kink.has(*node.variables) for kink in node.function.atoms(*KINKS))
 
 
 def _is_smooth_step(node: Expr) -> bool:

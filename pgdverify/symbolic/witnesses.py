@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 import sympy
+from sympy.concrete.expr_with_limits import ExprWithLimits
 from sympy.core.function import AppliedUndef
 
 from pgdverify.symbolic.cases import Case, cases
@@ -14,7 +15,6 @@ from pgdverify.symbolic.notation import Expr
 from pgdverify.symbolic.pieces import Parts, Splitter, is_undefined
 from pgdverify.symbolic.question import Question
 from pgdverify.symbolic.regions import Region
-from pgdverify.symbolic.unevaluated import worked_out
 
 ATTEMPTS = 120
 # Readable points come first; the later ones reach other magnitudes.
@@ -44,6 +44,8 @@ def find_witness(case: Case, doubtful: Question | None) -> Witness | None:
         return None
     formulas = sympy.Tuple(case.expression, case.claimed, *region.positive, *region.zero, *region.nonzero)
     formulas += tuple(doubtful.formulas) if doubtful else ()
+    if formulas.has(ExprWithLimits):
+        return None
     calls = sorted({(call.name, len(call.args)) for call in formulas.atoms(AppliedUndef)})
     for sign in (1, -1) if calls else (1,):
         functions = {call: _stand_in(rank, call[1], sign) for rank, call in enumerate(calls)}
@@ -99,12 +101,10 @@ def _confirms(question: Question, variable: Expr, point: Point, concrete: Concre
 def _concrete(functions: dict[tuple[str, int], Expr], formula: Expr) -> Expr:
     if not formula.has(AppliedUndef, sympy.Derivative):
         return formula
-    return worked_out(
-        formula.replace(
-            lambda node: isinstance(node, AppliedUndef) and (node.name, len(node.args)) in functions,
-            lambda node: functions[node.name, len(node.args)](*node.args),
-        )
-    )
+    return formula.replace(
+        lambda node: isinstance(node, AppliedUndef) and (node.name, len(node.args)) in functions,
+        lambda node: functions[node.name, len(node.args)](*node.args),
+    ).doit()
 
 
 def _stand_in(rank: int, arity: int, sign: int) -> Expr:

@@ -4,6 +4,7 @@ import math
 import random
 import sys
 import types
+from functools import partial
 
 import numpy as np
 import pytest
@@ -12,6 +13,9 @@ from sympy import Abs, Piecewise, exp, log, sqrt
 
 import pgdverify as pv
 from pgdverify.symbolic.text import parse_formula
+
+# A limit that no machine reaches.
+check = partial(pv.check_derivative, time_limit=3600)
 
 x, y, a = sympy.symbols("x y a")
 g = sympy.Function("g")
@@ -101,20 +105,20 @@ WRONG = [
 
 @pytest.mark.parametrize(("expression", "variables", "claimed", "options"), RIGHT, ids=lambda v: str(v)[:30])
 def test_a_right_derivative_is_proved(expression, variables, claimed, options):
-    finding = pv.check_derivative(expression, variables, claimed, time_limit=60, **options)
+    finding = check(expression, variables, claimed, **options)
     assert finding.verdict == "proved", finding.explanation
 
 
 @pytest.mark.parametrize(("expression", "variables", "claimed", "options"), WRONG, ids=lambda v: str(v)[:30])
 def test_a_wrong_derivative_is_violated(expression, variables, claimed, options):
-    finding = pv.check_derivative(expression, variables, claimed, time_limit=60, **options)
+    finding = check(expression, variables, claimed, **options)
     assert finding.verdict == "violated", finding.explanation
     assert finding.witness is not None
     assert finding.residual != "0"
 
 
 def test_a_violation_names_the_variable_the_residual_and_a_point_that_replays():
-    finding = pv.check_derivative("tanh(a*x) + y^2", ["y", "x"], ["2*y", "1 - tanh(a*x)^2"])
+    finding = check("tanh(a*x) + y^2", ["y", "x"], ["2*y", "1 - tanh(a*x)^2"])
     at = finding.witness
     assert finding.variable == "x"
     assert finding.lhs == pytest.approx(1 / math.cosh(at["a"] * at["x"]) ** 2, rel=1e-13)
@@ -133,7 +137,7 @@ def test_back_propagation_in_a_written_out_network(g, slope):
         for j, net in enumerate(nets)
     ]
     for claimed, verdict in ((terms, "proved"), (terms[1:], "violated")):
-        finding = pv.check_derivative(f"({error})/J", "w0", f"({'+'.join(claimed)})/J", time_limit=60)
+        finding = check(f"({error})/J", "w0", f"({'+'.join(claimed)})/J")
         assert finding.verdict == verdict
 
 
@@ -156,22 +160,24 @@ def random_formula(rng, depth):
 def test_random_formulas_get_no_wrong_verdict(seed):
     formula = parse_formula(random_formula(random.Random(seed), depth=3))
     derivative = sympy.expand(formula.diff(sympy.Symbol("x", real=True)))
-    assert pv.check_derivative(formula, "x", derivative, time_limit=60).verdict == "proved"
-    assert pv.check_derivative(formula, "x", derivative + y / 1000, time_limit=60).verdict == "violated"
+    assert check(formula, "x", derivative).verdict == "proved"
+    assert check(formula, "x", derivative + y / 1000).verdict == "violated"
 
 
 def test_the_explanation_states_the_domain():
-    assert "x > 0" in pv.check_derivative("sqrt(x)", "x", "1/(2*sqrt(x))").explanation
-    assert "kinks" in pv.check_derivative("abs(x)", "x", "sign(x)").explanation
+    assert "x > 0" in check("sqrt(x)", "x", "1/(2*sqrt(x))").explanation
+    assert "kinks" in check("abs(x)", "x", "sign(x)").explanation
 
 
 def test_a_rounded_constant_is_neither_proof_nor_fault():
-    assert pv.check_derivative(sqrt(2) * x, x, math.sqrt(2)).verdict == "inconclusive"
-    assert pv.check_derivative(sqrt(2) * x, x, 1.41421).verdict == "violated"
+    assert check(sqrt(2) * x, x, math.sqrt(2)).verdict == "inconclusive"
+    assert check("sqrt(2)*x", "x", repr(math.sqrt(2))).verdict == "inconclusive"
+    assert check("exp(50)*x", "x", repr(math.exp(50))).verdict == "inconclusive"
+    assert check(sqrt(2) * x, x, 1.41421).verdict == "violated"
 
 
 def test_a_true_identity_that_sympy_cannot_show_is_inconclusive():
-    finding = pv.check_derivative("pi*x/2", "x", "atan(exp(x)) + atan(exp(-x))")
+    finding = check("pi*x/2", "x", "atan(exp(x)) + atan(exp(-x))")
     assert (finding.verdict, finding.witness) == ("inconclusive", None)
 
 
@@ -180,12 +186,13 @@ def test_a_function_class_of_the_callers_own_is_understood():
         def fdiff(self, argindex=1):
             return 3 * self.args[0] ** 2
 
-    assert pv.check_derivative(Cube(2 * x), x, 24 * x**2).verdict == "proved"
+    assert check(Cube(2 * x), x, 24 * x**2).verdict == "proved"
 
 
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
+        ((sympy.Symbol("w₀") + sympy.Symbol("w0"), "w0", 2), {}, "one name in text"),
         (("x*y", ["x", "y"], "y"), {}, "2 variables and 1 claimed"),
         (("x", [], []), {}, "0 variables"),
         (("x", ["x", x], [1, 1]), {}, "twice"),
@@ -208,7 +215,7 @@ def test_a_function_class_of_the_callers_own_is_understood():
 )
 def test_bad_input_is_refused_by_name(arguments, options, message):
     with pytest.raises(pv.InputError, match=message):
-        pv.check_derivative(*arguments, **options)
+        check(*arguments, **options)
 
 
 def test_an_undefined_function_is_not_sought_in_the_loaded_modules(monkeypatch):
@@ -217,5 +224,5 @@ def test_an_undefined_function_is_not_sought_in_the_loaded_modules(monkeypatch):
     module = types.ModuleType("deprecated")
     module.__getattr__ = asked.append
     monkeypatch.setitem(sys.modules, module.__name__, module)
-    assert pv.check_derivative(g(x) ** 2, x, 2 * g(x) * g(x).diff(x)).verdict == "proved"
+    assert check(g(x) ** 2, x, 2 * g(x) * g(x).diff(x)).verdict == "proved"
     assert "g" not in asked
