@@ -50,7 +50,8 @@ def check_derivative(
 
     Formulas are sympy expressions or text, which is never run as code. `variables` is one symbol or name,
     or a list of them with as many `claimed` partial derivatives. Every symbol is real, and the claim
-    is about all points where the expression is real, kinks and the joints between pieces aside.
+    is about all points where the expression is real, but for the kinks and joints that the variable
+    passes through.
 
     `where` narrows those points by inequalities, such as "a > 0". `functions` names the unspecified functions
     in text, whose derivatives are written g'(x). After `time_limit` seconds the verdict is inconclusive.

@@ -23,9 +23,10 @@ def obstacle(expression: Expr, variable: Expr) -> Expr | None:
     """A sum or an integral that may not have the derivative that sympy finds, term by term."""
     for node in sympy.ordered(expression.atoms(ExprWithLimits)):
         if variable in node.function.free_symbols - set(node.variables):
-            endless = sympy.Tuple(*node.limits).has(sympy.oo, -sympy.oo)
             steps = (step for step in sympy.preorder_traversal(node.function) if step.has(variable))
-            if endless or (isinstance(node, sympy.Integral) and not all(map(_is_smooth_step, steps))):
+            if _is_endless(node) or (
+                isinstance(node, sympy.Integral) and not all(map(_is_smooth_step, steps))
+            ):
                 return node
     return None
 
@@ -46,7 +47,13 @@ def _is_rough(node: Expr) -> bool:
     if isinstance(node, sympy.Integral):
         steps = sympy.preorder_traversal(node.function)
         return not all(_is_smooth_step(step) for step in steps if step.has(*node.variables))
-    return any(kink.has(*node.variables) for kink in node.function.atoms(*KINKS))
+    poles = [] if _is_endless(node) else [p for p in node.function.atoms(sympy.Pow) if p.exp.is_negative]
+    steps = (*node.function.atoms(*KINKS), *poles)
+    return node.has(sympy.Piecewise) or any(step.has(*node.variables) for step in steps)
+
+
+def _is_endless(node: Expr) -> bool:
+    return bool(sympy.Tuple(*node.limits).has(sympy.oo, -sympy.oo))
 
 
 def _is_smooth_step(node: Expr) -> bool:

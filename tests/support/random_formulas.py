@@ -143,7 +143,7 @@ def value(tree, point):
             return result
 
 
-def is_wrong_at(tree, claim, point, tolerance):
+def is_wrong_at(tree, claim, point, tolerance, if_undefined=True):
     """None where the formula has no derivative."""
     try:
         below, here, above = (value(tree, point | {"x": mp.mpf(point["x"]) + i * STEP}) for i in (-1, 0, 1))
@@ -155,7 +155,7 @@ def is_wrong_at(tree, claim, point, tolerance):
     try:
         return not mp.almosteq(value(claim, point), true, tolerance, 1e-100)
     except ArithmeticError:
-        return True
+        return if_undefined
 
 
 def example(seed):
@@ -170,7 +170,8 @@ def example(seed):
         tree = formula(rng, rng.choice([2, 2, 3]), ["x", "x", ("-", "x", "1"), "a", "m"], sums)
         true = slope(tree)
         wrong = perturbed(true, rng)
-        if not any(is_wrong_at(tree, wrong, point, 1e-6) for point in points):
+        # sympy makes 0 of 0/u as it is typed, so only text keeps a slip that leaves the claim undefined.
+        if not any(is_wrong_at(tree, wrong, point, 1e-6, write is as_text) for point in points):
             continue
         try:
             written = [write(each) for each in (tree, true, wrong)]
