@@ -85,7 +85,9 @@ PROBLEM_OPTIONS = [option for options in GROUPS.values() for option in options]
 
 def add_problem_options(parser: argparse.ArgumentParser, without: Iterable[str] = ()) -> None:
     """FILE and every option above, `without` those that a command defines in its own way."""
-    parser.add_argument("file", nargs="?", metavar="FILE", help="samples, one a row: CSV, TSV, xlsx or .npy")
+    parser.add_argument(
+        "file", nargs="?", metavar="FILE", help="samples, one a row: CSV, TSV, xlsx, Parquet or .npy"
+    )
     for title, options in GROUPS.items():
         group = parser.add_argument_group(title)
         for option, settings in options.items():

@@ -1,30 +1,29 @@
-"""A file as named columns, each known to hold numbers, text, dates, identifiers or nothing."""
+"""Named columns, each known to hold numbers, text, dates, identifiers or nothing."""
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
+from itertools import filterfalse, islice, takewhile
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.data import spelling
-from pgdverify.data.cells import TEXT, Cells, Integers, Texts, read_array
-from pgdverify.data.layout import lay_out
 from pgdverify.data.names import folded, shortened
 from pgdverify.errors import InputError
 
-_IDENTIFIER = re.compile(r"(.* )?(id|uuid)|id .*|index|idx|row|rownames|nr\.?|no\.|unnamed: \d+|")
+_IDENTIFIER = re.compile(r"(.* )?(id|uuid)|id .*|index|idx|rownames|unnamed: \d+|index level \d+|")
 _DATE = re.compile(r"(.* )?(date|datum|datetime|timestamp)|date .*")
-_KIND_SAMPLE = 1000
 
 
 class Kind(StrEnum):
     NUMBER = "numbers"
-    COUNTER = "counter"
     IDENTIFIER = "identifier"
     DATE = "date"
     TEXT = "text"
@@ -39,19 +38,39 @@ class Column:
     """
 
     name: str
-    kind: Kind
-    values: Floats | None
-    cells: Texts | None = None
+    cells: Sequence[str] = ()
+    values: Floats | None = None
     fault: str | None = None
+    unnamed_first: bool = False
+
+    @cached_property
+    def kind(self) -> Kind:
+        """Only its name sets numbers aside. Values that belie the name, as 1.33 does "index", keep them."""
+        words = folded(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)[.-](?=\w)", " ", self.name))
+        identifies = self.unnamed_first or _IDENTIFIER.fullmatch(words)
+        if self.fault:
+            return Kind.IDENTIFIER if identifies else Kind.NUMBER
+        if self.values is None:
+            dates = [bool(spelling.DATE.fullmatch(cell)) for cell in _sample(self.cells)]
+            return Kind.DATE if 2 * sum(dates) > len(dates) else Kind.TEXT
+        if np.isnan(self.values).all():
+            return Kind.EMPTY
+        if _DATE.fullmatch(words) and not (self.values <= 10_000).any():  # serial days, Unix time or 20240131
+            return Kind.DATE
+        whole = identifies and np.array_equal(self.values, np.round(self.values), equal_nan=True)
+        return Kind.IDENTIFIER if whole else Kind.NUMBER
 
 
-@dataclass(frozen=True)
+@dataclass
 class Table:
     columns: list[Column]
-    rows: Integers
+    rows: NDArray[np.int64]
     has_names: bool
     notes: tuple[str, ...] = ()
-    hollow: tuple[int, ...] = ()  # rows of empty cells after the first sample
+    mark: str | None = None  # the decimal mark, if the numbers show one and only one
+    empty_rows: list[int] = field(default_factory=list)  # after the first sample
+    unread: dict[int, tuple[str, ...]] = field(default_factory=dict)  # names, titles and remarks, by row
+    precision: float | None = None  # the unit roundoff of numbers that were not stored as text
 
 
 @contextmanager
@@ -69,153 +88,86 @@ def place(row: int, name: str) -> str:
     return f"row {row}, {name}" if re.fullmatch(r"column \d+", name) else f"row {row}, column {name!r}"
 
 
-def array_table(path: Path) -> Table:
-    array = read_array(path)
-    fields = array.dtype.names
-    if array.ndim not in ((1,) if fields else (1, 2)) or array.size == 0:
-        raise InputError(f"the array has shape {array.shape}; give one row a sample, shape (J, columns)")
-    parts = [array[field] for field in fields] if fields else list(array.reshape(len(array), -1).T)
-    columns = []
-    for index, part in enumerate(parts):
-        name = fields[index] if fields else f"column {index + 1}"
-        if part.ndim == 1 and part.dtype.kind in "biuf":
-            values = np.array(part, np.float64)
-            columns.append(Column(name, _kind_of_numbers(name, values), values))
-        elif fields and part.ndim == 1 and part.dtype.kind in "UM":
-            kind = Kind.TEXT if part.dtype.kind == "U" else Kind.DATE
-            columns.append(Column(name, kind, None, part.astype(str).astype(TEXT)))
-        else:
-            raise InputError(f"the array holds {array.dtype}; give real numbers")
-    return Table(columns, np.arange(1, len(array) + 1), has_names=bool(fields))
-
-
-def text_table(
-    cells: Cells, *, header: int | None = None, decimal: str | None = None, wanted: str = ""
-) -> Table:
-    if decimal not in (None, ".", ","):
-        raise InputError(f"--decimal is {decimal!r}; use '.' or ','")
-    layout = lay_out(cells, header, wanted)
-    readings = [_readings(column, decimal) for column in layout.body.T]
+def parse_numbers(table: Table, marks: str, separator: str | None) -> None:
+    """Give each column its values or its fault, unless it is text. `marks` are the possible decimal marks."""
+    columns = [column for column in table.columns if column.values is None]
+    readings = [_readings(column.cells, marks) for column in columns]
     # A column that fits only one decimal mark settles those, like 1,234, that fit both.
-    marks = {mark for reading in readings if len(reading) == 1 for mark in reading}
-    columns = []
-    for index, (texts, reading) in enumerate(zip(layout.body.T, readings, strict=True)):
-        given = layout.names[index] if layout.names else None
-        column = Column(given or f"column {index + 1}", Kind.NUMBER, None, texts)
+    shown = {mark for reading in readings if len(reading) == 1 for mark in reading}
+    for column, reading in zip(columns, readings, strict=True):
         if not reading:
-            _explain(column, texts, layout.rows, decimal, bool(layout.names))
-        elif (mark := _decimal_mark(texts, reading, marks, cells.separator)) is None:
-            at = int(np.argmax(np.abs(reading["."] - reading[","]) > 0))
-            column.fault = (
-                f"{place(layout.rows[at], column.name)} holds {texts[at]!r}, which may be "
-                f"{reading['.'][at]:.15g} or {reading[','][at]:.15g}; "
-                "name the decimal mark with --decimal '.' or --decimal ','"
-            )
+            at, cause = find_fault(column.cells, marks)
+            if cause.startswith("which") and not (at and table.has_names):
+                cause += f", or use --header {table.rows[at]} if that row names the columns"
+        elif mark := _decimal_mark(column.cells, reading, shown, separator):
+            column.values, cause = reading[mark], ""
         else:
-            column.values = reading[mark]
-            column.kind = _kind_of_numbers(column.name if given is None or index else given, column.values)
-        if column.fault and given and _IDENTIFIER.fullmatch(_words(given)):
-            column.kind = Kind.IDENTIFIER
-        columns.append(column)
-    notes = ("Commas in numbers were read as decimal marks.",) if "," in marks else ()
-    below = np.array([row for row in cells.hollow if row > layout.rows[0]], np.int64)
-    hollow = tuple(np.setdiff1d(below, layout.rows, assume_unique=True).tolist())
-    return Table(columns, layout.rows, layout.names is not None, layout.notes + notes, hollow)
+            at = int(np.argmax(np.abs(reading["."] - reading[","]) > 0))
+            cause = f"which may be {reading['.'][at]:.15g} or {reading[','][at]:.15g}; "
+            cause += "name the decimal mark with --decimal '.' or --decimal ','"
+        if cause:
+            column.fault = (
+                f"{place(table.rows[at], column.name)} holds {shortened(column.cells[at])!r}, {cause}"
+            )
+    table.mark = next(iter(shown)) if len(shown) == 1 else None
+    table.notes += ("Commas in numbers were read as decimal marks.",) * ("," in shown)
 
 
-def _readings(texts: Texts, decimal: str | None) -> dict[str, Floats]:
+def _readings(cells: Sequence[str], marks: str) -> dict[str, Floats]:
     """The column's values under each decimal mark that fits all of its cells."""
-    cells: list[str] = texts.tolist()
-    lines = _lines(cells)
-    readings = {}
-    if decimal != "," and "_" not in lines:  # float() would read 2024_01 as a number
+    if spelling.are_booleans(cells):
+        return dict.fromkeys(".,", np.array([spelling.BOOLEANS.get(cell.lower(), np.nan) for cell in cells]))
+    joined = "".join(cells)
+    readings: dict[str, Floats] = {}
+    if "." in marks and "_" not in joined:  # float() would read 2024_01 as a number
         with suppress(ValueError):
             readings["."] = np.fromiter(map(float, cells), np.float64, len(cells))
-    unmarked = "." not in lines and "," not in lines
-    for mark in decimal or ".,":
-        if unmarked and readings:
-            readings[mark] = next(iter(readings.values()))
-        elif mark not in readings and not spelling.MISFIT[mark].search(lines):
-            readings[mark] = np.array(spelling.to_floats(lines, mark))
+    for mark in marks:
+        if readings and "." not in joined and "," not in joined:
+            readings[mark] = readings["."]
+        elif mark not in readings:
+            values = list(takewhile(lambda x: x is not None, (spelling.value(cell, mark) for cell in cells)))
+            if len(values) == len(cells):
+                readings[mark] = np.array(values)
     return readings
 
 
 def _decimal_mark(
-    texts: Texts, reading: dict[str, Floats], marks: set[str], separator: str | None
+    cells: Sequence[str], reading: dict[str, Floats], shown: set[str], separator: str | None
 ) -> str | None:
     """The mark to read this column with, or None if the file does not say."""
     if len(reading) == 1 or np.array_equal(reading["."], reading[","], equal_nan=True):
         return next(iter(reading))
-    lines = _lines(texts.tolist())
+    joined = "".join(cells)
     # Between commas, a quoted "1,2" elsewhere is too little to turn 1.234 into a thousand.
-    if len(marks) == 1 and not ("," in marks and separator == "," and "." in lines):
-        return next(iter(marks))
+    if len(shown) == 1 and not ("," in shown and separator == "," and "." in joined):
+        return next(iter(shown))
     # No program writes decimals as 950 beside 3.750, but thousands are written so.
-    like_thousands = re.search(r"(?m)^-?\d+$", lines) and re.search(r"(?m)\.\d\d0$", lines)
-    return None if "," in lines or "," in marks or (like_thousands and separator != ",") else "."
+    thousands = any(c.lstrip("-").isdigit() for c in cells) and any("." in c and c[-1] == "0" for c in cells)
+    return None if "," in joined or "," in shown or (thousands and separator != ",") else "."
 
 
-def _explain(column: Column, texts: Texts, rows: Integers, decimal: str | None, has_names: bool) -> None:
-    """Tell text and dates from numbers with a stray cell among them."""
-    cells: list[str] = texts.tolist()
-    present = [cell for cell in cells if not spelling.MISSING.fullmatch(cell)]
-    sample = present[:: len(present) // _KIND_SAMPLE + 1]
-    if 2 * sum(bool(spelling.NUMBER_LIKE.fullmatch(cell)) for cell in sample) < len(sample):
-        dates = sum(bool(spelling.DATE.fullmatch(cell)) for cell in sample)
-        several = list(filter(spelling.SEVERAL_NUMBERS.fullmatch, sample))
-        if unit := _shared_unit(sample):
-            column.fault = (
-                f"{place(rows[cells.index(sample[0])], column.name)} holds {shortened(sample[0])!r}, "
-                f"a number with a unit; take {unit!r} out of the column's cells"
-            )
-        elif 2 * len(several) <= len(sample):
-            column.kind = Kind.DATE if 2 * dates > len(sample) else Kind.TEXT
-        else:
-            column.fault = (
-                f"{place(rows[cells.index(several[0])], column.name)} holds several numbers, "
-                f"{shortened(several[0])!r}; name what parts the columns with --separator"
-            )
-        return
-    lines = _lines(cells)
-    misfits = [[match.start() for match in spelling.MISFIT[mark].finditer(lines)] for mark in decimal or ".,"]
-    fewest = min(misfits, key=len)
-    at = lines.count("\n", 0, fewest[0])
-    cause = "has another decimal mark" if spelling.NUMBER.fullmatch(cells[at]) else "is not a plain number"
-    column.fault = (
-        f"{place(rows[at], column.name)} holds {shortened(cells[at])!r}, which {cause}"
-        + (f", like {len(fewest) - 1:,} more" if len(fewest) > 1 else "")
-        + "; correct or empty the cell"
-        + (f", or use --header {rows[at]} if that row names the columns" if at == 0 or not has_names else "")
-    )
+def find_fault(cells: Sequence[str], marks: str) -> tuple[int, str]:
+    """Where a column that is meant as numbers fails, and why. Text has no cause."""
+    sample = _sample(cells)
+    if 2 * sum(map(spelling.is_number, sample)) >= len(sample):
+        misfits = min(
+            ([i for i, c in enumerate(cells) if spelling.value(c, m) is None] for m in marks), key=len
+        )
+        at = next((i for i in misfits if not spelling.is_number(cells[i])), misfits[0])
+        other_mark = any(spelling.value(cells[at], mark) is not None for mark in ".,")
+        cause = "has another decimal mark" if other_mark else "is not a plain number"
+        return at, f"which {cause}; correct or empty the cell"
+    units = {match and match[1] for match in map(spelling.WITH_UNIT.fullmatch, sample)}
+    # Two values, such as "36 months" and "60 months", are classes and not measurements.
+    if len(units) == 1 and (unit := units.pop()) and len(set(sample)) > 2:
+        return cells.index(sample[0]), f"a number with a unit; take {unit!r} out of the column's cells"
+    if 2 * len(several := list(filter(spelling.is_several, sample))) > len(sample):
+        return cells.index(several[0]), "several numbers; name what parts the columns with --separator"
+    return 0, ""
 
 
-def _shared_unit(cells: list[str]) -> str | None:
-    """Two values, such as "36 months" and "60 months", are classes and not measurements."""
-    units = {match and match[1] for match in map(spelling.WITH_UNIT.fullmatch, cells)}
-    return units.pop() if len(units) == 1 and len(set(cells)) > 2 else None
-
-
-def _kind_of_numbers(name: str, values: Floats) -> Kind:
-    present = values[np.isfinite(values)]
-    if np.isnan(values).all():
-        return Kind.EMPTY
-    if _DATE.fullmatch(_words(name)) and (present > 10_000).all():  # serial days, Unix time or 20240131
-        return Kind.DATE
-    if (present != np.round(present)).any():
-        return Kind.NUMBER
-    if _IDENTIFIER.fullmatch(_words(name)):
-        return Kind.IDENTIFIER
-    if len(present) == len(values) >= 5 and (np.diff(present) == 1).all():
-        return Kind.COUNTER
-    return Kind.NUMBER
-
-
-def _words(name: str) -> str:
-    return folded(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=\w)[.-](?=\w)", " ", name))
-
-
-def _lines(cells: list[str]) -> str:
-    lines = "\n".join(cells)
-    if lines.count("\n") == len(cells) - 1:
-        return lines
-    return "\n".join(cell.replace("\n", "¶") for cell in cells)
+def _sample(cells: Sequence[str]) -> list[str]:
+    """About a thousand of the cells that are not missing."""
+    present = list(filterfalse(spelling.is_missing, cells[:: len(cells) // 1000 + 1]))
+    return present or list(islice(filterfalse(spelling.is_missing, cells), 1000))

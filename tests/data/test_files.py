@@ -1,14 +1,17 @@
 """Files as people save them give the clean file's numbers, or an error that names the cause."""
 
 import datetime
+import gzip
+from decimal import Decimal
 from fractions import Fraction
 
 import numpy as np
 import openpyxl
+import polars as pl
 import pytest
 
 import pgdverify as pv
-from pgdverify.data import cells
+from pgdverify.data import cells, delimited
 
 CLEAN = "who,größe,mass,y\nZoë,0.25,1234.5,0.1\nAnn Lee,-1.5,22345.25,0.9\nBob,2.125,345.5,0.4\n"
 HEAD, BODY = CLEAN.split("\n", 1)
@@ -33,6 +36,7 @@ SAME = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "title": "Results, 2024\n\n" + CLEAN,
     "padded title": "Results,,,\n,,,\n" + CLEAN,
+    "padded details": "Year,2024,,\n" + CLEAN,
     "excel hint": "sep=;\n" + EUROPEAN,
     "comments": f"# seed, 1, 2, 3\n# {HEAD}\n{BODY}# Al,1,2,3\n",
     "groups": "About,Values,,\n" + CLEAN,
@@ -40,6 +44,11 @@ SAME = {
     "totals": CLEAN + "Total,0.875,23925.25,1.4\n",
     "remark": CLEAN + "\nSource: a survey\n",
     "capitals": f"{HEAD.upper()}\n{BODY}",
+    "write.table": '"a" "b" "y"\n"1" 0.25 1234.5 0.1\n"2" -1.5 22345.25 0.9\n"3" 2.125 345.5 0.4\n',
+    "doubled tab": CLEAN.replace("Ann Lee", "Ann").replace(",", "\t").replace("-1.5", "\t-1.5"),
+    "spaces, then a tab": 'a b y\twho\n0.25  1234.5 0.1\t"a b"\n-1.5 22345.25 0.9\t"c"\n2.125 345.5  0.4\t"d"\n',
+    "prose": "Set: one of many\n\n3 Observations here\nb1 = 1 2 3\n\nData: a b y\n"
+    "0.25 1234.5 0.1\n-1.5 22345.25 0.9\n2.125 345.5 0.4\n",
     "line break in a cell": CLEAN.replace("Ann Lee", '"Ann\nLee, Jr"'),
 }
 
@@ -58,11 +67,15 @@ REFUSED = {
     "infinite": (CLEAN.replace("-1.5", "-inf"), "row 3, column 'größe' is -inf"),
     "long row": (CLEAN.replace("Ann Lee", "Lee, Ann"), "row 3 .* has 5 cells and row 1 has 4"),
     "short row": (CLEAN.replace("-1.5,", ""), "row 3 .* has 3 cells"),
+    "cut short": (CLEAN + "Bob\n", "row 5 .* has 1 cell"),
     "open quote": (CLEAN.replace("Ann", '"Ann'), "row 3 has a stray or unclosed"),
     "two marks": ("x;y\n1,5;1\n2.5;0\n3,5;1\n", "row 3, column 'x' holds '2.5'"),
     "comma or thousand": ("x;y\n1,234;1\n5,678;0\n", "may be 1234 or 1.234; .*--decimal"),
     "point or thousand": ("x;y\n1.500;1\n950;0\n", "may be 1.5 or 1500"),
-    "unknown totals": (CLEAN + "Yhteensä,0.875,23925.25,1.4\n", "row 5 is the sum"),
+    "stray boolean": (CLEAN.replace("2.125", "TRUE"), "row 4, column 'größe' holds 'TRUE'"),
+    "stray among booleans": ("x,y\nTrue,1\nmaybe,0\nFalse,1\n", "row 3, column 'x' holds 'maybe'"),
+    "names without row names": ("a b y\n1 0.5 2 0\n2 1.5 3 1\n", "row 2 .* has 4 cells and row 1 has 3"),
+    "libsvm": ("+1 1:0.7 2:1\n-1 1:0.58 3:-1\n", "LIBSVM"),
     "repeated name": ("y,y,x\n1,2,3\n", "columns 1, 2 are all called 'y'"),
     "names only": (HEAD, "no rows of data"),
     "empty": ("", "empty"),
@@ -99,6 +112,12 @@ def test_error_names_the_cause(read, form):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"])
 def test_encodings(read, encoding):
     assert_clean(read(EUROPEAN.encode(encoding), inputs=["Größe", "mass"]))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_a_first_accent_far_down(read, encoding):
+    data = read(("x,y\n" + "0.5,a\n" * 1000 + "1.5,é\n").encode(encoding))
+    assert "Encoded y: a = 0, é = 1." in data.notes
 
 
 def test_options_settle_what_is_ambiguous(read):
@@ -166,10 +185,26 @@ def test_years_as_names(read):
     assert read("land,2019,2020\nA,1.5,2.5\nB,3.5,4.5\n", "2020").targets.tolist() == [2.5, 4.5]
 
 
+def test_a_title_does_not_turn_tabs_into_blanks(read):
+    assert read("Results of May 2024\n\n1.5\t2\t3\t4\n2.5\t2\t3\t5\n", -1).targets.tolist() == [4, 5]
+
+
+def test_octave_comments_are_no_names(read):
+    data = read("# name: X\n# type: matrix\n# rows: 2\n# columns: 2\n 1.5 0\n 2.5 1\n\n\n", None)
+    assert (data.inputs.tolist(), data.targets.tolist()) == ([[1.5], [2.5]], [0, 1])
+
+
+def test_empty_cells_between_tabs_are_not_alignment(read):
+    with pytest.raises(pv.InputError, match="no value in row 1, column 2"):
+        read("1\t\t3\n4\t5\t\n", 1)
+
+
+@pytest.mark.parametrize("long_file", [0, 10**9])
 @pytest.mark.parametrize("mark", ".,")
-def test_decimals_are_correctly_rounded(read, mark):
+def test_decimals_are_correctly_rounded(read, monkeypatch, mark, long_file):
+    monkeypatch.setattr(delimited, "LONG_FILE", long_file)
     rng = np.random.default_rng(0)
-    texts = [f"{rng.integers(10)}.{rng.integers(10**18)}e{rng.integers(-320, 140)}" for _ in range(300)]
+    texts = [f"{rng.integers(10)}.{rng.integers(10**18)}e{rng.integers(-320, 140)}" for _ in range(600)]
     texts += ["9007199254740993.0000000001", "2.2250738585072011e-308"]
     data = read("x;y\n" + "".join(f"1;{text.replace('.', mark)}\n" for text in texts))
     assert data.targets.tolist() == [Fraction(t).numerator / Fraction(t).denominator for t in texts]
@@ -200,6 +235,52 @@ def test_workbook(tmp_path):
         pv.read_table(path, "y")
 
 
+def test_workbook_with_errors_and_distant_formats(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["a", "y"], [1.5, 0], ["#N/A", "#DIV/0!"], [2.5, 1]]:
+        book.active.append(row)
+    book.active["Z1048576"].number_format = "0.00"
+    book.save(path := tmp_path / "a.xlsx")
+    with pytest.raises(pv.InputError, match="no value in row 3"):
+        pv.read_table(path, "y")
+    assert pv.read_table(path, "y", drop_missing=True).inputs.tolist() == [[1.5], [2.5]]
+    book.active["A2"] = -1e13
+    book.active["A2"].number_format = "yyyy-mm-dd"
+    book.save(path)
+    with pytest.raises(pv.InputError, match="cannot be read as a workbook"):
+        pv.read_table(path, "y")
+
+
+def test_gz(tmp_path, monkeypatch):
+    (path := tmp_path / "a.csv.GZ").write_bytes(packed := gzip.compress(EUROPEAN.encode("cp1252")))
+    assert_clean(pv.read_table(path, "y"))
+    path.write_bytes(packed[:-12])
+    with pytest.raises(pv.InputError, match=r"cannot be read as a \.gz file"):
+        pv.read_table(path, "y")
+    path.write_bytes(gzip.compress(b"1,2\n" * 10_000))
+    monkeypatch.setattr(cells, "MOST_BYTES", 1000)
+    with pytest.raises(pv.InputError, match="limit"):
+        pv.read_table(path)
+
+
+def test_parquet(tmp_path):
+    frame = pl.DataFrame(
+        {
+            "day": [datetime.date(2024, 1, 5)] * 3,
+            "a": pl.Series([0.25, -1.5, 2.125], dtype=pl.Float32),
+            "b": [Decimal("1234.50"), Decimal("22345.25"), Decimal("345.50")],
+            "ok": [True, False, None],
+            "sex": pl.Series(["m", "f", "m"], dtype=pl.Categorical),
+            "y": TARGETS,
+            "__index_level_0__": [7, 2, 4],
+        }
+    )
+    frame.write_parquet(path := tmp_path / "a.parquet")
+    assert_clean(pv.read_table(path, "y", ignore="ok"))
+    data = pv.read_table(path, "sex", inputs="ok", drop_missing=True)
+    assert (data.inputs.tolist(), data.targets.tolist()) == ([[1], [0]], [1, 0])
+
+
 def test_npy(tmp_path):
     np.save(path := tmp_path / "a.npy", np.c_[INPUTS, TARGETS])
     assert_clean(pv.read_table(path))
@@ -216,7 +297,7 @@ def test_npy_that_is_no_table(tmp_path, array):
         pv.read_table(tmp_path / "a.npy")
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.npy"])
+@pytest.mark.parametrize("name", ["a.csv", "a.xlsx", "a.npy", "a.parquet", "a.csv.gz"])
 @pytest.mark.parametrize("content", [b"", bytes(range(256)) * 9, b"PK\x03\x04 cut short"])
 def test_damaged_files(tmp_path, name, content):
     (tmp_path / name).write_bytes(content)

@@ -10,10 +10,10 @@ import pgdverify as pv
 
 MIXED = """PatientID,visit date,n,town,x,blank,sex
 17,45301,1,Oslo,0.5,,male
-4,45302,2,Rome,1.5,,Female
+4,45302,2,Rome,1.5,,female
 9,45310,3,Oslo,NA,,female
 30,45311,4,Bern,2.5,,
-12,45350,5,Rome,3.5,,MALE
+12,45350,5,Rome,3.5,,male
 """
 SERIES = "YEAR,level\n" + "".join(f"{2000 + n},{n * n}\n" for n in range(8))
 
@@ -30,12 +30,12 @@ def read(tmp_path):
 def test_notes_account_for_every_column_and_row(read):
     data = read(MIXED, "SEX", drop_missing=True)
     assert data.name == "data.csv"
-    assert data.inputs.tolist() == [[0.5], [1.5], [3.5]]
+    assert data.inputs.tolist() == [[1, 0.5], [2, 1.5], [5, 3.5]]
     assert data.targets.tolist() == [1, 0, 1]
     assert data.notes == (
-        "Target: sex. Inputs (1): x.",
-        "Left out: PatientID (identifier); visit date (date); n (counter); town (text); blank (empty).",
-        "Encoded sex: Female = 0, male = 1.",
+        "Target: sex. Inputs (2): n, x.",
+        "Left out: PatientID (identifier); visit date (date); town (text); blank (empty).",
+        "Encoded sex: female = 0, male = 1.",
         "Dropped 2 rows of 5 for missing values: 4, 5.",
     )
 
@@ -77,10 +77,30 @@ def test_none_can_be_a_class(read):
     assert read("x,y\n0.5,None\n1.5,Mild\n", "y").targets.tolist() == [1, 0]
 
 
-def test_a_lone_counter_is_used_with_advice(read):
-    data = read(SERIES, "level")
-    assert data.inputs[:, 0].tolist() == list(range(2000, 2008))
-    assert "YEAR looks like a counter and was used as the only input; --lags" in data.notes[1]
+def test_classes_are_taken_as_they_are_spelled(read):
+    assert read("x,y\n0.5,Yes\n1.5,no\n", "y").targets.tolist() == [1, 0]
+    assert read("x,y\n0.5,é\n1.5,a\n2.5,e\u0301\n", "y").targets.tolist() == [1, 0, 1]
+    with pytest.raises(pv.InputError, match="'Male' from row 4, 'male' from row 2"):
+        read("x,y\n0.5,male\n1.5,female\n2.5,Male\n", "y")
+
+
+@pytest.mark.parametrize("name", ["dose", "row", "year"])
+def test_a_column_that_counts_is_data(read, name):
+    text = f"{name},x,y\n" + "".join(f"{n},{n / 8},{n % 2}\n" for n in range(1, 6))
+    assert read(text, "y").inputs.tolist() == [[n, n / 8] for n in range(1, 6)]
+
+
+def test_a_last_row_that_equals_the_sum_is_data(read):
+    assert read("a,b,y\n1,1,0\n1,1,1\n1,1,0\n3,3,1\n", "y").inputs[-1].tolist() == [3, 3]
+
+
+def test_a_class_may_be_called_average(read):
+    assert len(read("y,x\naverage,1.5\ngood,2.5\naverage,0.5\n", "y")) == 3
+
+
+def test_booleans_are_numbers(read):
+    data = read("a,b,y\nTrue,3.5,FALSE\nFalse,1.5,TRUE\n,2.5,TRUE\n", "y", drop_missing=True)
+    assert (data.inputs.tolist(), data.targets.tolist()) == ([[1, 3.5], [0, 1.5]], [0, 1])
 
 
 def test_lags(read):
@@ -94,11 +114,10 @@ def test_lags(read):
     "text",
     [
         SERIES.replace(",9", ","),
-        SERIES.replace("2003,9\n", ""),
         "level\n0\n1\n4\n\n16\n25\n36\n49\n",
         "level,b\n0,a\n1,a\n4,a\n,\n16,a\n25,a\n36,a\n49,a\n",
     ],
-    ids=["missing cell", "missing year", "empty line", "empty cells"],
+    ids=["missing cell", "empty line", "empty cells"],
 )
 def test_a_series_is_never_spliced_across_a_gap(read, text):
     with pytest.raises(pv.InputError, match=r"row 5.*--drop-missing"):
@@ -108,25 +127,10 @@ def test_a_series_is_never_spliced_across_a_gap(read, text):
     assert data.targets.tolist() == [4, 36, 49]
 
 
-@pytest.mark.parametrize("clock", ["200{}", "2024-01-1{}"])
-def test_newest_first_is_refused(read, clock):
-    text = "t,y\n" + "".join(f"{clock.format(9 - n)},{n / 7}\n" for n in range(6))
-    with pytest.raises(pv.InputError, match="runs backwards"):
-        read(text, "y", lags=1)
-    assert len(read(text, "y", lags=1, ignore="t")) == 5
-
-
-@pytest.mark.parametrize("clock", ["200{}", "2024-01-1{}", "2024-0{}"])
-def test_stacked_series_are_refused(read, clock):
-    text = "t,y\n" + "".join(f"{clock.format(1 + n % 5)},{n / 7}\n" for n in range(10))
-    with pytest.raises(pv.InputError, match="row 7, column 't' goes back in time"):
-        read(text, "y", lags=1, drop_missing=True)
-    assert len(read(text, "y", lags=1, ignore="t")) == 9
-
-
-def test_months_and_dates_without_zeros_do_not_go_back(read):
-    text = "month,day,y\n" + "".join(f"{1 + n % 12},2024-10-{1 + n},{n / 7}\n" for n in range(30))
-    assert read(text, "y", lags=1).targets.tolist() == [n / 7 for n in range(1, 30)]
+def test_a_series_is_taken_in_the_order_of_its_rows(read):
+    data = read("t,y\n" + "".join(f"{2009 - n},{n / 8}\n" for n in range(6)), "y", lags=1)
+    assert data.targets.tolist() == [n / 8 for n in range(1, 6)]
+    assert "oldest first" in data.notes[0]
 
 
 @pytest.mark.parametrize("load", [datasets.load_breast_cancer, datasets.load_digits])

@@ -1,6 +1,8 @@
 """Weights from other programs, and the precision that they were written with."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import pgdverify as pv
@@ -56,6 +58,29 @@ def test_a_lone_row_or_column_is_a_vector(read, text):
 @pytest.mark.parametrize("names", [",0,1", "epoch,w1,w2"])
 def test_step_numbers_are_left_out(read, names):
     assert read(f"{names}\n0,0.5,1.5\n1,2.5,3.5\n").values.tolist() == [[0.5, 1.5], [2.5, 3.5]]
+
+
+def test_default_names_of_pandas_are_no_step(read):
+    assert np.array_equal(read(pd.DataFrame(PATH).to_csv(index=False)).values, PATH)
+
+
+@pytest.mark.parametrize(
+    "row", ["tensor(0.5),tensor(0.2)", "[1.,2.]", "w1,w2\ntensor(1e-3),tensor(2e-3)", "t(0),t(0)", "***,***"]
+)
+def test_a_garbled_first_step_is_an_error(read, row):
+    with pytest.raises(pv.InputError, match=r"row \d.* holds"):
+        read(f"{row}\n0.51,0.21\n0.52,0.22\n")
+
+
+def test_names_of_parameters_are_not_garbled(read):
+    assert read("0.weight,fc1.0.bias\n0.5,0.25\n").values.tolist() == [0.5, 0.25]
+
+
+def test_parquet_keeps_its_precision(tmp_path):
+    pl.DataFrame(PATH.astype(np.float32)).write_parquet(tmp_path / "w.parquet")
+    values, precision = pv.read_numbers(tmp_path / "w.parquet")
+    assert np.array_equal(values, PATH.astype(np.float32))
+    assert precision == 2**-24
 
 
 def test_step_numbers_may_come_last(read):
