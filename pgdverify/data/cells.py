@@ -51,9 +51,9 @@ def parsing(kind: str) -> Iterator[None]:
         yield
     except InputError, KeyboardInterrupt, SystemExit, MemoryError:
         raise
-    except (FileNotFoundError, IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise InputError(f"{error.strerror}; check the path") from None
     except BaseException as error:
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"{error.strerror}; check the path") from None
         raise InputError(f"cannot be read as {kind} ({error}); {SAVE_AS}") from None
 
 
