@@ -47,14 +47,16 @@ def read_formula(name: str, formula: Any, reserved: Sequence[str] = ()) -> Expr:
         return parse_formula(formula, name, map(symbol, reserved))
     if not isinstance(formula, sympy.Expr) or formula.is_Matrix:
         raise InputError(f"{name} is {formula!r:.60}; give one formula, as text or a sympy expression")
-    if formula.has(sympy.Sum, sympy.Product, sympy.Derivative):
+    if formula.has(sympy.Sum, sympy.Product, sympy.Derivative, sympy.UnevaluatedExpr):
         formula = formula.doit()
     if unknown := formula.atoms(AppliedUndef, sympy.Sum, sympy.Product, sympy.Integral):
         raise InputError(f"{name} holds {min(map(str, unknown)):.60}, which has no value; write it out")
     changes = {item: symbol(spelling(str(item))) for item in formula.atoms(sympy.Symbol, sympy.Indexed)}
     formula = formula.xreplace(changes)
-    if formula.has(sympy.I, sympy.zoo):
-        raise InputError(f"{name} is {formula!s:.60}; use real numbers")
+    # A piece may be infinite, as a barrier is.
+    endless = formula.has(sympy.nan, sympy.oo, -sympy.oo) and not formula.has(sympy.Piecewise)
+    if endless or formula.has(sympy.I, sympy.zoo):
+        raise InputError(f"{name} is {formula!s:.60}; use finite real numbers")
     return formula
 
 
@@ -134,6 +136,8 @@ def _computable(name: str, formula: Expr) -> Expr:
     # Only sympy's doubt that an argument is real brings these in.
     formula = formula.replace(sympy.re, sympy.Id).replace(sympy.conjugate, sympy.Id)
     formula = formula.replace(sympy.im, lambda _: sympy.S.Zero)
+    # NumPy's form of a choice between conditions gives floats, which it then refuses as a condition.
+    formula = formula.replace(sympy.ITE, lambda test, first, second: (test & first) | (~test & second))
     for constant in _constants(formula):
         if np.isnan(value := _double(constant)) or (np.isinf(value) and constant.is_finite):
             raise InputError(
@@ -172,7 +176,7 @@ def _compile(name: str, arguments: list[Any], formulas: list[Expr]) -> Callable[
     symbols = {c: symbol(f"c{rank}") for rank, c in enumerate(sympy.ordered(_constants(whole)))}
     constants = [_double(constant) for constant in symbols]
     # Unlike lambdify's own, this printer refuses a function that it does not know.
-    known = {function: function for function in IN_NUMPY}
+    known = {function: function for function in (*IN_NUMPY, "erfi", "erfinv", "erfcinv")}
     printer = SciPyPrinter({"fully_qualified_modules": False, "inline": True, "user_functions": known})
     try:
         code = sympy.lambdify(

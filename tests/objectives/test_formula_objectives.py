@@ -3,7 +3,6 @@
 import math
 import pickle
 
-import cloudpickle
 import mpmath
 import numpy as np
 import pytest
@@ -43,6 +42,8 @@ VALID = [
         lambda a, b: 9 + (b - 1) * mpmath.exp(a / b),
     ),
     (sympy.Heaviside(a / b) * a**3, lambda a, b: a**3),
+    ("a*b^2 if (a if a > 0 else -b) > 1 else 0", lambda a, b: a * b**2),
+    (sympy.erfinv(a / 3) * sympy.UnevaluatedExpr(b), lambda a, b: mpmath.erfinv(a / 3) * b),
     (sympy.LambertW(a) * b, lambda a, b: mpmath.lambertw(a) * b),
     (sympy.loggamma(a * b), lambda a, b: mpmath.loggamma(a * b)),
 ]
@@ -81,7 +82,8 @@ def test_a_penalty_is_read_and_differentiated_in_the_same_way():
         ("1e400*a", "constant 1.00e\\+400"),
         ("(-8)^(1/3)*a", "not a finite real number"),
         ("aᵀ*a", "no certain meaning"),
-        (sympy.I * a, "use real numbers"),
+        (sympy.I * a, "finite real numbers"),
+        (sympy.nan * a, "finite real numbers"),
         (sympy.asin(2) * a, "no real number"),
         (Cube(a), "cannot differentiate or compute \\(Cube\\)"),
         (sympy.DiracDelta(a), "cannot differentiate or compute"),
@@ -95,8 +97,8 @@ def test_what_cannot_be_computed_is_refused_at_once(formula, message):
 
 def test_compiled_formulas_can_be_sent_to_another_process():
     objective = pv.Objective.from_sympy("abs(a/b - 1) + softplus(a) + sqrt(relu(b))", "a, b", "log(1e20)*w^4")
-    before = pickle.loads(cloudpickle.dumps(objective))
+    before = pickle.loads(pickle.dumps(objective))
     hessian = objective.hessian(AT)
-    for copy in (before, pickle.loads(cloudpickle.dumps(objective))):
+    for copy in (before, pickle.loads(pickle.dumps(objective))):
         assert copy.error(AT) == objective.error(AT)
         assert copy.hessian(AT).tolist() == hessian.tolist()
