@@ -1,7 +1,9 @@
 """The rounding noise of a black-box function, measured in the manner of Moré and Wild's ECnoise.
 
 The function is sampled along a short line, and what a polynomial does not fit is noise, curvature or a kink.
-Only noise keeps its size when the line is shortened, so lines are shortened until two of them agree.
+The value is continuous, so only its noise keeps its size when the line is shortened: lines are shortened until
+two of them agree. The gradient jumps at a kink however short the line, so its noise is measured on the shortest
+line that can show it, on whichever side of the weights is quieter.
 """
 
 import math
@@ -30,6 +32,10 @@ PLATEAU = 6
 LOUDEST = 0.01
 # The bound, in standard deviations: the larger of two estimates with 7 degrees of freedom each.
 DEVIATIONS = 8
+# The gradient's lines: they span a thousand steps of a double's rounding, and a dozen of a float32's.
+DOUBLE_SPAN, SINGLE_SPAN = 2.0**-42, 2.0**-20
+# Noise that is so many times louder on the longer of the two comes from a coarser type than double.
+COARSER = 2.0**10
 # A measurement serves again within this distance, relative to the weights, if the value is much the same.
 REACH = 2.0**-4
 
@@ -59,29 +65,69 @@ class NoiseMeter:
         return known[1]
 
 
+@np.errstate(all="ignore")
 def noise_at(function: Function, weights: Floats) -> Noise:
     samples = cache(lambda level: function.probe(line(weights, SPANS[level])))
-
-    def foreseen(level: int) -> float:
-        """The roughness that the gradient shows too, as with ripples or many kinks, is the function's own."""
-        slopes = samples(level)[:, 1:] @ (scales(weights) * generic_direction(len(weights)))
-        return float(SPANS[level] * _deviation(slopes))
-
-    with np.errstate(all="ignore"):
-        value = _bound(lambda level: samples(level)[:, :1], foreseen)
-        return Noise(value.item(), _bound(lambda level: samples(level)[:, 1:]))
+    value = _bound(
+        lambda level: samples(level)[:, :1], lambda level: _foreseen(samples(level), weights, SPANS[level])
+    )
+    return Noise(value.item(), _gradient_noise(function, weights)[0])
 
 
+@np.errstate(all="ignore")
 def measure_noise(probe: Probe, weights: Floats) -> Floats:
     """A bound on the noise in each column that `probe` returns."""
-    with np.errstate(all="ignore"):
-        return _bound(cache(lambda level: probe(line(weights, SPANS[level]))))
+    short = _quieter_side(probe, weights, DOUBLE_SPAN)
+    return _spread(short if _varying(short).any() else _quieter_side(probe, weights, SINGLE_SPAN))
 
 
+@np.errstate(all="ignore")
 def gradient_roundoff(function: Function, weights: Floats) -> float:
-    gradients = function.probe(line(weights, SPANS[0]))[:, 1:]
-    with np.errstate(all="ignore"):
-        return _roundoff(gradients) if _varying(gradients).any() else DOUBLE_ROUNDOFF
+    return _gradient_noise(function, weights)[1]
+
+
+def _gradient_noise(function: Function, weights: Floats) -> tuple[Floats, float]:
+    """The bound for each coordinate, and the unit roundoff of the arithmetic that it comes from."""
+    short = _quieter_side(function.probe, weights, DOUBLE_SPAN)
+    noise = _spread(short[:, 1:])
+    if _varying(short[:, 1:]).any() and not _hides_coarser_type(function, weights, short):
+        return noise, _roundoff(short[:, 1:])
+    long = _quieter_side(function.probe, weights, SINGLE_SPAN)[:, 1:]
+    if not _varying(long).any():
+        return noise, DOUBLE_ROUNDOFF
+    louder = np.maximum(noise, _spread(long))
+    return louder, SINGLE.roundoff if louder.max() > COARSER * noise.max() else _roundoff(long)
+
+
+def _hides_coarser_type(function: Function, weights: Floats, short: Floats) -> bool:
+    """A float32 operation among doubles stands still on the `short` line, and makes a longer one rough.
+
+    So do kinks, but they show alike in the value and in the gradient, and rounding does not.
+    """
+    long = function.probe(line(weights, SINGLE_SPAN))
+    roughness, foreseen = float(_deviation(long[:, 0])), _foreseen(long, weights, SINGLE_SPAN)
+    in_value = roughness > max(PLATEAU * foreseen, COARSER * _spread(short[:, :1]).item())
+    return in_value or foreseen > PLATEAU**2 * max(roughness, DOUBLE_ROUNDOFF * np.abs(long[:, 0]).max())
+
+
+def _quieter_side(probe: Probe, weights: Floats, span: float) -> Floats:
+    """The samples on one of two lines beside the weights. Rounding is on both, and a kink hardly ever."""
+    beside = 2 * span * scales(weights) * generic_direction(len(weights))
+    sides = (probe(line(weights + side * beside, span)) for side in (1, -1))
+    return min(sides, key=lambda samples: _spread(samples).sum())
+
+
+def _spread(samples: Floats) -> Floats:
+    """The bound for each column of one line. A few jumps in a column that is otherwise constant are kinks."""
+    deviation = np.where(_varying(samples), _deviation(samples), 0)
+    bound: Floats = DEVIATIONS * deviation + 2 * _roundoff(samples) * np.abs(samples).max(axis=0)
+    return np.where(np.isfinite(samples).all(axis=0), bound, np.inf)
+
+
+def _foreseen(samples: Floats, weights: Floats, span: float) -> float:
+    """The value's roughness that the gradient shows too, as with ripples or kinks, is the function's own."""
+    slopes = samples[:, 1:] @ (scales(weights) * generic_direction(len(weights)))
+    return float(span * _deviation(slopes))
 
 
 def line(weights: Floats, span: float) -> Floats:
@@ -98,25 +144,25 @@ def generic_direction(size: int, seed: int = 0) -> Floats:
     return direction
 
 
-def _bound(samples: Callable[[int], Floats], foreseen: Callable[[int], float] = lambda level: 0.0) -> Floats:
-    """From the samples on the line of each level; ∞ if no line is within the function's domain."""
+def _bound(samples: Callable[[int], Floats], foreseen: Callable[[int], float]) -> Floats:
+    """From the values on the line of each level; ∞ if no line is within the function's domain."""
     first = 1 if _varying(samples(1)).any() else 0
     levels = (level for level in range(first, len(SPANS)) if np.isfinite(samples(level)).all())
     if (top := next(levels, None)) is None:
-        return np.full(samples(1).shape[1], np.inf)
+        return np.full(1, np.inf)
     longer = samples(top)
     roundoff, deviation = _roundoff(longer), _deviation(longer)
     for level in levels:
         shorter = samples(level)
-        # Where values repeat, the line is too short to cross the steps that rounding makes.
-        if not _varying(shorter).any():
-            break
         finer = _deviation(shorter)
+        # Where values repeat, the line is too short to cross the steps that rounding makes, or E is flat.
+        if not _varying(shorter).any() and PLATEAU * foreseen(top) <= deviation.max():
+            break
         steady = deviation.max() <= min(PLATEAU * finer.max(), LOUDEST * np.abs(longer).max())
         if steady and PLATEAU * foreseen(level) <= finer.max():
             deviation = np.maximum(deviation, finer)
             break
-        longer, deviation = shorter, finer
+        top, longer, deviation = level, shorter, finer
     bound: Floats = DEVIATIONS * deviation + 2 * roundoff * np.abs(longer).max(axis=0)
     return bound
 
