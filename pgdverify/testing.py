@@ -31,7 +31,7 @@ def assert_theorems(run: Run, lemmas: bool = False) -> None:
 def assert_claim(run: Run, claim: str) -> None:
     """The assertion for a claim by name. Each claim also has its own, such as `assert_weight_bound`."""
     __tracebackhide__ = True
-    (finding,) = judge(Evidence(run), [catalogue.named(claim)])
+    (finding,) = judge(Evidence(run), [catalogue.named(claim)], asked=True)
     _require(finding, run, failing=(Verdict.VIOLATED, Verdict.UNMET))
 
 

@@ -155,4 +155,5 @@ WEIGHT_BOUND = _WeightBound(
     judge_weight_bound,
     batch=Statement("Theorem 1(c)", "‖w‖ ≤ √(E(w⁰)/λ)", r"\|w^m\| \leq \sqrt{E(w^0)/\lambda}"),
     online=Statement("Theorem 3.2, (5.13)", "‖W‖ ≤ √(E(W⁰)/λ)", r"\|W^{nJ}\| \leq \sqrt{E(W^0)/\lambda}"),
+    describes_path=True,
 )

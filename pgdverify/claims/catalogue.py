@@ -8,11 +8,12 @@ from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.claims.supplied_gradient import GRADIENT_CORRECT
 from pgdverify.claims.update_rule import UPDATE_RULE
+from pgdverify.claims.weights_move import WEIGHTS_MOVE
 from pgdverify.errors import InputError
 
 HYPOTHESES = (BOUNDED_ACTIVATION, BOUNDED_WEIGHTS, STEP_SIZE, ISOLATED_LIMIT)
 # That the run is gradient descent on E at all. No hypothesis of the papers bears on these.
-PREMISES = (GRADIENT_CORRECT, UPDATE_RULE)
+PREMISES = (GRADIENT_CORRECT, UPDATE_RULE, WEIGHTS_MOVE)
 CONCLUSIONS = (FINITE, MONOTONE, DESCENT, WEIGHT_BOUND, ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE)
 
 # Theorem 1 is printed without (24), which its proof needs.

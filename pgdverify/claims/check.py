@@ -5,11 +5,13 @@ from dataclasses import replace
 
 from pgdverify.arguments import flag
 from pgdverify.claims.catalogue import HYPOTHESES, PREMISES, claims
-from pgdverify.claims.claim import Claim
+from pgdverify.claims.claim import ARITHMETIC, Claim
 from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
 from pgdverify.claims.selection import with_selection
+from pgdverify.claims.step_size import STEP_SIZE
+from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.problems.suitability import suitability_notes
@@ -33,8 +35,11 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
         settled, remarks = _seek_proofs(evidence, time_limit)
         notes += remarks
     findings = judge(evidence, [claim for claim in claims(lemmas) if claim.statement(run)])
-    if not _follows_its_method(findings):
+    if settled and not _follows_its_method(findings):
         settled = {}
+        notes += (
+            "The method is proved to converge, but that says nothing of this loop until update-rule holds.",
+        )
     report = Report(
         title=title_of(run),
         findings=tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in findings),
@@ -49,7 +54,7 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
 def _with_lemma_results(report: Report, evidence: Evidence) -> Report:
     from pgdverify.claims.lemmas.catalogue import consequences, identities, lemma_constants
 
-    settled = consequences({f.claim for f in report if f.verdict is Verdict.PROVED})
+    settled = consequences({f.claim: f.explanation for f in report if f.verdict is Verdict.PROVED})
     findings = tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in report)
     constants = {**report.constants, **lemma_constants(evidence)}
     return replace(report, findings=findings + identities(evidence.run), constants=constants)
@@ -63,7 +68,8 @@ def title_of(run: Run) -> str:
 
 def _data_notes(run: Run) -> tuple[str, ...]:
     problem = run.problem
-    return problem.data.notes + suitability_notes(problem, run.start) if isinstance(problem, Problem) else ()
+    own = problem.data.notes + suitability_notes(problem, run.start) if isinstance(problem, Problem) else ()
+    return problem.notes + own
 
 
 def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, str], tuple[str, ...]]:
@@ -85,8 +91,7 @@ def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, st
 
 def _follows_its_method(findings: Sequence[Finding]) -> bool:
     """A proof is about the stated method, so it says nothing of a loop that may be doing something else."""
-    premises = [claim.name for claim in PREMISES]
-    return all(finding.verdict is Verdict.HOLDS for finding in findings if finding.claim in premises)
+    return all(finding.verdict is Verdict.HOLDS for finding in findings if finding.claim == UPDATE_RULE.name)
 
 
 def _proved(finding: Finding, reason: str) -> Finding:
@@ -98,22 +103,32 @@ def _proved(finding: Finding, reason: str) -> Finding:
     return replace(finding, verdict=Verdict.PROVED, explanation=reason)
 
 
-def judge(evidence: Evidence, chosen: Sequence[Claim]) -> tuple[Finding, ...]:
+def judge(evidence: Evidence, chosen: Sequence[Claim], asked: bool = False) -> tuple[Finding, ...]:
     """The claims' findings, with each violation traced to the hypotheses that the run does not meet."""
-    findings = [with_selection(claim.finding(evidence), evidence.run) for claim in chosen]
+    findings = [with_selection(claim.finding(evidence, asked), evidence.run) for claim in chosen]
     if all(finding.verdict is not Verdict.VIOLATED for finding in findings):
         return tuple(findings)
     hypotheses = (claim.finding(evidence) for claim in HYPOTHESES)
     unmet = [finding for finding in hypotheses if finding.verdict is Verdict.UNMET]
-    return tuple(_traced(f, unmet) if f.verdict is Verdict.VIOLATED else f for f in findings)
+    return tuple(_traced(f, unmet, evidence) if f.verdict is Verdict.VIOLATED else f for f in findings)
 
 
-def _traced(violation: Finding, unmet: Sequence[Finding]) -> Finding:
+def _traced(violation: Finding, unmet: Sequence[Finding], evidence: Evidence) -> Finding:
     if violation.claim in (claim.name for claim in PREMISES):
         return violation
     if violation.claim != WEIGHTS_CONVERGE.name:
         unmet = [hypothesis for hypothesis in unmet if hypothesis.claim != ISOLATED_LIMIT.name]
     causes = [f"{UNMET_HYPOTHESIS} {hypothesis.claim}: {hypothesis.explanation}" for hypothesis in unmet]
+    if (audit := evidence.audit) and violation.source != ARITHMETIC:
+        if audit.excuse and all(hypothesis.claim != STEP_SIZE.name for hypothesis in unmet):
+            doubt = (
+                f"But the theorem does not cover gradients in {audit.excuse}. Full precision would decide."
+            )
+            return replace(
+                violation, verdict=Verdict.INCONCLUSIVE, explanation=f"{violation.explanation} {doubt}"
+            )
+        if audit.steps.failure and not audit.excuse:
+            causes.insert(0, "The loop does not follow its method, so this is no counterexample.")
     return replace(
         violation,
         explanation=" ".join([violation.explanation, *causes]),

@@ -51,6 +51,8 @@ class Claim:
     """In Shao, Wu and Liu."""
     concerns: Callable[[Run], bool] = lambda run: True
     """Whether a report on the run lists the claim at all."""
+    describes_path: bool = False
+    """Whether it can be read off the path alone, so that it has a meaning for any method."""
 
     def statement(self, run: Run) -> Statement | None:
         if not self.concerns(run):
@@ -59,15 +61,18 @@ class Claim:
             return self.online
         if self.batch is None or is_recurrent_paper(run) or self.batch.source == ARITHMETIC:
             return self.batch
+        if run.method is None:
+            return self.batch._replace(source=NO_THEOREM)
         source = self.batch.source
         source = source if source.startswith("Theorem 1") else f"Theorem 1, {source}"
         return self.batch._replace(source=f"by analogy with {source}")
 
-    def finding(self, evidence: Evidence) -> Finding:
+    def finding(self, evidence: Evidence, asked: bool = False) -> Finding:
+        """`asked` says that the user wants this claim of the run, whether or not a theorem makes it."""
         statement = self.statement(evidence.run)
         if statement is None:
             return Finding(self.name, "", Verdict.NOT_APPLICABLE, "It is not about this kind of run.")
-        outcome = self.judge(evidence)
+        outcome = self._uncovered(evidence, asked) if statement.source == NO_THEOREM else self.judge(evidence)
         step = None if outcome.step is None else int(outcome.step)
         lhs, rhs, margin = (None if x is None or math.isnan(x) else float(x) for x in outcome[3:])
         return Finding(
@@ -83,7 +88,17 @@ class Claim:
             statement.formula,
         )
 
+    def _uncovered(self, evidence: Evidence, asked: bool) -> Outcome:
+        reason = "No method is declared, so no theorem promises this."
+        if not self.describes_path:
+            return Outcome(Verdict.NOT_APPLICABLE, reason)
+        seen = self.judge(evidence)
+        if asked or seen.verdict is Verdict.NOT_APPLICABLE:
+            return seen
+        return seen._replace(verdict=Verdict.NOT_APPLICABLE, explanation=f"{reason} {seen.explanation}")
 
+
+NO_THEOREM = "no theorem"
 ARITHMETIC = "floating point"
 """The source of a claim that is about the computation and not from a paper."""
 

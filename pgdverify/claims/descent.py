@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import (
@@ -12,6 +13,7 @@ from pgdverify.claims.inequality import (
     told_apart,
     undecided_steps,
 )
+from pgdverify.claims.monotone import slow_climb
 from pgdverify.constants.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
@@ -24,8 +26,7 @@ CONSTANT_ACCURACY = 1e-8
 
 def judge_descent(evidence: Evidence) -> Outcome:
     run, method = evidence.run, evidence.run.method
-    if method is None:
-        return Outcome(Verdict.NOT_APPLICABLE, "It needs the step size, and no method was given.")
+    assert method is not None
     if evidence.entries < 2:
         return NO_STEPS
     constant = evidence.constant
@@ -80,9 +81,15 @@ def judge_descent(evidence: Evidence) -> Outcome:
         doubt = f"But that bound lets E rise, so it tests no descent. {remedy} may decide."
     elif constant.step is None:
         doubt = "But no step moves the weights beyond rounding; one that does would decide."
+    elif slow_climb(evidence) or (run.observed and not _shows_a_fall(evidence, fall - give)):
+        doubt = "But rounding could hide all of the fall that it promises. Finer weights or a larger η would decide."
     else:
         return comparison.outcome(Verdict.HOLDS, f"{explanation}.")
     return comparison.outcome(Verdict.INCONCLUSIVE, f"{explanation}. {doubt}")
+
+
+def _shows_a_fall(evidence: Evidence, promised: Floats) -> bool:
+    return bool(promised.max() > evidence.allowance.error_change(np.argmax(promised, keepdims=True))[0])
 
 
 def _looseness(ratio: float) -> str:

@@ -9,6 +9,7 @@ from pgdverify.constants.limit import Limit, find_limit
 from pgdverify.constants.rates import Minimum, nearby_minimum
 from pgdverify.constants.trace import Trace, finite_entries, trace
 from pgdverify.errors import InputError
+from pgdverify.loops.audit import Audit
 from pgdverify.training.run import Run
 
 
@@ -45,6 +46,12 @@ class Evidence:
     @cached_property
     def minimum(self) -> Minimum | None:
         return nearby_minimum(self.run)
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        """Of another program's steps against its method, if the run has both."""
+        run = self.run
+        return Audit(run, self.allowance) if run.observed and run.method and self.entries > 1 else None
 
     def tighten_bound(self, bound: float) -> None:
         """Take another true bound on the constant, if it is the better one."""

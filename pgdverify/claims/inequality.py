@@ -95,7 +95,7 @@ def undecided_steps(evidence: Evidence, comparison: Comparison) -> Outcome | Non
     return None
 
 
-def told_apart(first: float, second: float) -> tuple[str, str]:
-    """Both numbers, with enough digits to show how they differ."""
-    digits = next((n for n in range(3, 16) if f"{first:.{n}g}" != f"{second:.{n}g}"), 15) + 1
+def told_apart(first: float, second: float, digits: int = 4) -> tuple[str, str]:
+    """Both numbers, with at least `digits` digits, and enough to show how they differ."""
+    digits = next((n for n in range(digits - 1, 16) if f"{first:.{n}g}" != f"{second:.{n}g}"), 15) + 1
     return f"{first:.{digits}g}", f"{second:.{digits}g}"

@@ -18,6 +18,9 @@ from pgdverify.findings import Verdict
 from pgdverify.training.run import Run
 from pgdverify.wording import counted
 
+# E wanders at its rounding floor, by a few times its largest rise. A climb of so many times that has a direction.
+CLIMB = 8
+
 
 def judge_finite(evidence: Evidence) -> Outcome:
     run, entry = evidence.run, evidence.entries
@@ -40,7 +43,31 @@ def is_monotone(run: Run) -> bool:
     evidence = Evidence(run)
     if evidence.entries <= run.steps or (np.diff(run.error) > least_visible(run.error[0])).any():
         return False
-    return not rises(evidence).failures.size
+    return not rises(evidence).failures.size and slow_climb(evidence) is None
+
+
+def slow_climb(evidence: Evidence) -> Outcome | None:
+    """Rises that each pass as rounding, and add up to more."""
+    error, allowance = evidence.run.error[: evidence.entries], evidence.allowance
+    if len(error) < 2:
+        return None
+    top = int(np.argmax(error - np.minimum.accumulate(error)))
+    bottom = top - int(np.argmin(error[top::-1]))
+    climb = error[top] - error[bottom]
+    if not climb > max(CLIMB * np.diff(error).max(), 0):
+        return None
+    at_ends = allowance.error_change(np.array([bottom, top - 1])).sum()
+    before, after = told_apart(error[bottom], error[top])
+    seen = f"E climbs from {before} at entry {bottom} to {after} at entry {top}"
+    if climb > at_ends + allowance.lasting_rise(np.arange(bottom, top)):
+        explanation = f"{seen}. Rounding could explain each rise, but not their sum."
+        return Outcome(Verdict.VIOLATED, explanation, bottom, error[top], error[bottom], -climb)
+    if climb > min(at_ends, least_visible(error[0])):
+        explanation = (
+            f"{seen}, in steps so small that rounding could add up to that. Higher precision would decide."
+        )
+        return Outcome(Verdict.INCONCLUSIVE, explanation, None, error[top], error[bottom], -climb)
+    return None
 
 
 def judge_monotone(evidence: Evidence) -> Outcome:
@@ -55,6 +82,8 @@ def judge_monotone(evidence: Evidence) -> Outcome:
         return comparison.outcome(
             Verdict.VIOLATED, f"E rises from {before} to {after} at step {step}, and at {count} in all."
         )
+    if climb := slow_climb(evidence):
+        return climb
     first, last = told_apart(run.error[0], run.error[-1])
     explanation = f"E goes from {first} to {last} and never rises"
     if comparison.forgiven:
@@ -73,4 +102,5 @@ MONOTONE = Claim(
     online=Statement(
         "Theorem 3.1", "E never rises from one epoch to the next", r"E(W^{(n+1)J}) \leq E(W^{nJ})"
     ),
+    describes_path=True,
 )

@@ -21,8 +21,7 @@ NO_CONSTANT = Outcome(
 
 def judge_step_size(evidence: Evidence) -> Outcome:
     method = evidence.run.method
-    if method is None:
-        return Outcome(Verdict.NOT_APPLICABLE, "No method was given.")
+    assert method is not None
     outcome = _batch(evidence, method) if isinstance(method, Batch) else _online(evidence, method)
     if outcome.verdict in (Verdict.PROVED, Verdict.UNMET):
         return outcome

@@ -1,91 +1,163 @@
 """The claim that another program's steps are those of the method that it declares."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
-from pgdverify.claims.diagnosis.comparison import PathComparison
-from pgdverify.claims.diagnosis.diagnose import diagnose
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.inequality import NO_STEPS
+from pgdverify.claims.inequality import NO_STEPS, told_apart
+from pgdverify.constants.allowance import Steps
 from pgdverify.constants.trace import norms
 from pgdverify.findings import Verdict
+from pgdverify.loops.audit import Audit
+from pgdverify.loops.comparison import Failure
+from pgdverify.loops.pooling import Estimate
+from pgdverify.wording import counted, rounded_up
 
 # The rule is confirmed only if some step is known to within this share of its length.
 COARSEST = 0.1
-PROBES = 16
+# A step that is shorter than this share of the longest may be at the rounding floor, and all noise.
+FLOOR = 1e-3
 
 
+@np.errstate(all="ignore")
 def judge_update_rule(evidence: Evidence) -> Outcome:
-    if evidence.run.method is None:
-        return Outcome(Verdict.NOT_APPLICABLE, "No method was given, so there is no rule to follow.")
-    if evidence.entries < 2:
+    if (audit := evidence.audit) is None:
         return NO_STEPS
-    with np.errstate(all="ignore"):
-        return _judge(PathComparison(evidence))
+    if failure := audit.steps.failure:
+        return _failed_step(audit, failure)
+    if pooled := _failed_run(audit):
+        return pooled
+    steps = np.union1d(audit.comparison.probes(), [np.argmax(_lengths(audit))])
+    allowances = audit.comparison.rounding(steps)
+    outcome = _doubt(audit, steps, allowances) or _confirmation(audit)
+    closest = np.argmax(
+        np.where(np.isin(steps, audit.steps.across_kinks), 0, audit.misses[steps] / allowances)
+    )
+    miss = audit.misses[steps[closest]]
+    allowance = max(allowances[closest], miss)
+    return outcome._replace(lhs=miss, rhs=allowance, margin=allowance - miss)
 
 
-def _judge(comparison: PathComparison) -> Outcome:
-    rule, steps = comparison.declared, np.arange(comparison.steps)
-    misses, allowances, failure = comparison.agreement(rule, steps)
-    if failure is not None:
-        worst = np.unique([failure, np.argmax(misses - allowances)])
-        margin = np.min(comparison.rounding(worst) * comparison.amplification(rule, worst) - misses[worst])
-        miss, allowance = misses[failure], allowances[failure]
+def _failed_step(audit: Audit, failure: Failure) -> Outcome:
+    step, miss, allowance = failure
+    distance, allowed = told_apart(miss, allowance, digits=2)
+    seen = f"Step {step} ends {distance} from where the declared step does, and rounding allows {allowed}"
+    if name := audit.suspected_type:
+        remedy = "Objective.from_torch or from_jax on a CPU, which can repeat it, or full precision"
+        if name == "float32":
+            remedy = 'Doubles throughout, or precision="float32" if the data, η or λ is meant to be float32,'
         explanation = (
-            f"Step {failure} ends {miss:.2g} from where the declared step does, and rounding allows "
-            f"{allowance:.2g}. {diagnose(comparison, failure)}"
+            f"{seen}. Every miss is small enough to come from {name} mixed precision, but so is a small fault. "
+            f"{remedy} would decide."
         )
-        return Outcome(Verdict.VIOLATED, explanation, failure, miss, allowance, min(margin, allowance - miss))
-
-    verdict, explanation = _strength(comparison, misses.max())
-    closest = np.argmax(misses / allowances)
-    return Outcome(
-        verdict, explanation, None, misses[closest], allowances[closest], np.min(allowances - misses)
-    )
+        return Outcome(Verdict.INCONCLUSIVE, explanation, None, miss, allowance, allowance - miss)
+    replay = f", with the gradient repeated in {audit.replayed_mixed}" if audit.replayed_mixed else ""
+    worst = np.argmax(audit.misses, keepdims=True)
+    margin = min(allowance - miss, (audit.comparison.rounding(worst) - audit.misses[worst]).item())
+    return Outcome(Verdict.VIOLATED, f"{seen}{replay}. {audit.diagnosis.text}", step, miss, allowance, margin)
 
 
-def _strength(comparison: PathComparison, largest_miss: float) -> tuple[Verdict, str]:
-    """No step fails. That shows the rule only as far as the allowance is smaller than the steps."""
-    run = comparison.run
-    fine, shows_penalty = _confirmations(comparison)
-    if not fine:
-        return Verdict.INCONCLUSIVE, (
-            f"No step breaks the rule, but at a precision of {run.precision + run.resolution:.2g} rounding could "
-            f"hide an error of {COARSEST:.0%} or more in any of them. Finer weights, or a start further from "
-            "the limit, would decide."
+def _failed_run(audit: Audit) -> Outcome | None:
+    """What rounding hides in each step, and the steps together show."""
+    pool, run = audit.pool, audit.comparison.run
+    opening = "Rounding hides it in each step, but over the run"
+
+    def violation(explanation: str, miss: float, allowance: float) -> Outcome:
+        return Outcome(
+            Verdict.VIOLATED, explanation, audit.comparison.steps - 1, miss, allowance, allowance - miss
         )
-    if comparison.steps < run.steps:
-        return (
-            Verdict.INCONCLUSIVE,
-            f"True until entry {comparison.steps + 1}, where the run stops being finite.",
+
+    # A wrong step size also shows along the weights, and a wrong decay along the moves, but less clearly.
+    estimates = [(None, pool.step_size), *pool.decays.items()]
+    wrong = [(name, estimate) for name, estimate in estimates if estimate.differs]
+    if wrong:
+        name, estimate = max(wrong, key=lambda pair: pair[1].significance)
+        gap = abs(estimate.applied - estimate.declared)
+        if name is None:
+            sign = ": the update has the wrong sign" if estimate.applied < -estimate.scatter else ""
+            explanation = f"the weights make {estimate.applied:.2g} times the declared moves{sign}"
+        else:
+            explanation = _wrong_decay(name, estimate, audit.decay_rounds_away)
+        return violation(f"{opening} {explanation}.", gap, estimate.tolerance)
+    position, total, allowance = pool.worst_drift()
+    if total > allowance:
+        distance, allowed = told_apart(total, allowance, digits=2)
+        drift = f"{run.problem.label(position)} drifts {distance} from the declared steps"
+        return violation(f"{opening} {drift}, and rounding allows {allowed}.", total, allowance)
+    return None
+
+
+def _wrong_decay(part: str, estimate: Estimate, rounds_away: bool) -> str:
+    where = f" in {part}" if part else ""
+    if not estimate.declared:
+        return f"there is a decay{where} (λ = {estimate.applied:.2g}), and none is declared"
+    factor = estimate.applied / estimate.declared
+    seen = f"the decay{where} is {round(factor, 1) + 0:g} times the declared one"
+    if not estimate.could_be(0):
+        seen = f"the decay{where} is {factor:.2f} times the declared one"
+    rounding = ", or it is applied on its own, and is too small for the weights' type" if rounds_away else ""
+    return f"{seen}: the penalty is {'missing' if estimate.could_be(0) else 'off by that factor'}{rounding}"
+
+
+def _lengths(audit: Audit) -> Floats:
+    return norms(np.diff(audit.comparison.path[: audit.comparison.steps + 1], axis=0))
+
+
+def _doubt(audit: Audit, probes: Steps, allowances: Floats) -> Outcome | None:
+    """No step fails. That shows the rule only as far as the allowance is smaller than the effects in question."""
+    comparison, run, lengths = audit.comparison, audit.comparison.run, _lengths(audit)
+    precision = f"at a precision of {run.precision + run.resolution:.2g}"
+    stored = comparison.stored_rounding(np.arange(comparison.steps))
+    blurred = audit.misses > np.maximum(stored, COARSEST * np.maximum(lengths, FLOOR * lengths.max()))
+    blurred[audit.steps.across_kinks] = False
+    order = np.argsort(allowances / lengths[probes])
+    if among_kinks := audit.steps.among_kinks:
+        reason = (
+            f"Step {among_kinks[0]} ends {audit.misses[among_kinks[0]]:.2g} from the declared one, but the gradient "
+            "jumps by as much within rounding of its start. Finer weights would decide."
         )
+    elif not any(
+        allowances[row] <= COARSEST * lengths[probes[row]]
+        and allowances[row] * comparison.amplification(comparison.declared, probes[[row]])[0]
+        <= COARSEST * lengths[probes[row]]
+        for row in order
+    ):
+        reason = (
+            f"No step breaks the rule, but {precision} rounding could hide an error of {COARSEST:.0%} or more in any "
+            "of them. Weights with more digits, or a start further from the limit, would decide."
+        )
+    elif blurred.any():
+        reason = (
+            f"Step {blurred.argmax()} ends {audit.misses[blurred.argmax()]:.2g} from the declared one, but errors are "
+            "amplified so much there that rounding could be the cause. A smaller η or finer weights would decide."
+        )
+    elif comparison.steps < run.steps:
+        reason = f"True until entry {comparison.steps + 1}, where the run stops being finite."
+    elif comparison.declared.lam and not audit.pool.decays[""].confirmed:
+        reason = (
+            f"No step breaks the rule, but {precision} rounding could hide the penalty even over the whole run, so λ "
+            "is not confirmed. More steps or finer weights would decide."
+        )
+    else:
+        return None
+    mixed = f" The gradients are those of {audit.replayed_mixed}." if audit.replayed_mixed else ""
+    return Outcome(Verdict.INCONCLUSIVE, reason + mixed)
+
+
+def _confirmation(audit: Audit) -> Outcome:
+    run, across = audit.comparison.run, audit.steps.across_kinks
     explanation = (
-        f"Each step ends within {largest_miss:.2g} of the declared one, which is rounding at a precision of "
-        f"{run.precision + run.resolution:.2g}."
+        f"Each step ends within {rounded_up(np.delete(audit.misses, across).max(initial=0), 2)} of the declared one, "
+        f"which is rounding at a precision of {run.precision + run.resolution:.2g}."
     )
-    if not shows_penalty:
-        explanation += " The penalty's share of a step is smaller still, so λ itself is not confirmed."
-    return Verdict.HOLDS, explanation
-
-
-def _confirmations(comparison: PathComparison) -> tuple[bool, bool]:
-    """Whether some step is known finely enough, and whether some step would differ without the penalty."""
-    rule, steps = comparison.declared, np.arange(comparison.steps)
-    lengths = comparison.run.gradient_norm[steps] * rule.step_sizes(comparison.problem, steps)
-    spread = np.unique(np.geomspace(1, comparison.steps, PROBES).astype(np.intp) - 1)
-    fine, shows_penalty = False, not rule.lam
-    # The longest step nearly always shows both, and each probe costs several steps.
-    for probes in (np.array([np.argmax(lengths)]), spread):
-        allowances = comparison.rounding(probes) * comparison.amplification(rule, probes)
-        fine = fine or bool((allowances / norms(comparison.moves(probes)) <= COARSEST).any())
-        if not shows_penalty:
-            unpenalised = norms(comparison.residuals(replace(rule, lam=0.0), probes))
-            shows_penalty = bool((unpenalised > 2 * allowances).any())
-        if fine and shows_penalty:
-            break
-    return fine, shows_penalty
+    if across:
+        explanation += (
+            f" In {counted(len(across), 'step')}, the loop took the other side of a kink within rounding."
+        )
+    if audit.replayed_mixed:
+        explanation += f" The gradients are those of {audit.replayed_mixed}."
+    return Outcome(Verdict.HOLDS, explanation)
 
 
 UPDATE_RULE = Claim(

@@ -18,7 +18,7 @@ COMMANDS = {
     "sweep": "check a run for every combination of η, λ, β and seeds",
     "falsify": "search for a small run that violates a claim",
     "prove": "prove that a run converges, and write a certificate",
-    "verify": "re-check a certificate in independent arithmetic",
+    "verify": "re-check a certificate in Arb",
 }
 FAILURE = 2
 # As a shell reports a program that these signals end.

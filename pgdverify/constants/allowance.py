@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,7 @@ from pgdverify.arguments import Floats
 from pgdverify.constants.foreign_rounding import derivative_rounding, implied_step_size
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method, Online
+from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 
 Steps = NDArray[np.intp]
@@ -113,14 +114,23 @@ class Allowance:
         wanted[unknown] = True
         return np.flatnonzero(wanted)
 
+    @cached_property
+    def own_precision(self) -> float:
+        """The unit roundoff of the arithmetic in which the problem itself computes ∇E."""
+        return self._run.problem.precision_at(self._run.start)
+
     def drift(self, steps: Steps) -> Floats:
         """How far each step's end can be from where exact arithmetic would take its start."""
+        return weight_rounding(self._run, steps) + self.gradient_drift(steps)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def gradient_drift(self, steps: Steps) -> Floats:
+        """The part of the drift that comes from the rounding in ∇E."""
         run = self._run
         step_sizes = implied_step_size(run) if run.method is None else run.method.step_sizes(steps)
-        coarser = max(1.0, run.precision / run.problem.precision_at(run.start))
-        gradient_error = self.at_entries(steps)[1] * coarser
-        gradient_error += derivative_rounding(run, steps)
-        return step_drift(weight_rounding(run, steps), step_sizes, gradient_error)
+        gradient_error = self.at_entries(steps)[1] * max(1.0, run.precision / self.own_precision)
+        drift: Floats = step_sizes * (gradient_error + derivative_rounding(run, steps))
+        return drift
 
     def error_change(self, steps: Steps) -> Floats:
         """How far rounding can put each step's change in E above the exact one. ∞ where it is not known."""
@@ -129,6 +139,20 @@ class Allowance:
         with np.errstate(over="ignore", invalid="ignore"):
             slopes = run.gradient_norm[steps] + run.gradient_norm[steps + 1]
             return change_allowance(before + after, slopes, self.drift(steps))
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def lasting_rise(self, steps: Steps) -> float:
+        """How far rounding can raise E over these steps together, apart from that at their two ends.
+
+        Rounding to nearest never turns a weight's move round, so in a batch step only errors in the move itself
+        add up: in the gradient, and in the decay's factor. In an epoch, each sample's update is rounded.
+        """
+        run = self._run
+        bias = self.drift(steps)
+        if run.method is None or isinstance(run.method, Batch):
+            decay = min(run.precision, 2 * (run.method.eta if run.method else 0) * (run.problem.lam or 0))
+            bias = self.gradient_drift(steps) + decay * run.weight_norm[steps]
+        return float(np.nan_to_num(run.gradient_norm[steps] @ bias, nan=np.inf))
 
     def long_step_rise(self, step: int) -> float:
         """How far rounding can raise E over a step that dwarfs its drift; ∞ for any other step.

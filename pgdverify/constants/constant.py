@@ -12,6 +12,7 @@ from pgdverify.kernels.enclosures import error_ceilings
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
+from pgdverify.verifier.doubles import arithmetic_fault
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,4 +69,4 @@ def safe_step_sizes(problem: Problem, lam: Floats, starts: Floats) -> Floats:
     for value in np.unique(lam).tolist():
         levels[lam == value] = error_ceilings(problem.network, starts[lam == value], value)
     safe = safe_step_size(problem.model, problem.data, lam, problem.penalty.biases, levels)
-    return np.where(np.isfinite(levels), safe, 0.0)
+    return np.where(np.isfinite(levels) & (arithmetic_fault() is None), safe, 0.0)

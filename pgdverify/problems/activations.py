@@ -1,4 +1,4 @@
-"""Activation functions. Their arithmetic is in ext/activation.pxi."""
+"""Activation functions. Their arithmetic is in ext/numbers/functions/activation.pxi."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ class Activation:
 
     name: ClassVar[str]
     kind: ClassVar[int]
-    """The matching member of `ActivationKind` in ext/network.pxd."""
+    """The matching member of `ActivationKind` in ext/support/problem.pxd."""
     output_range: ClassVar[tuple[float, float]]
     slope: float = 1.0
 

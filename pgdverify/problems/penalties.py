@@ -1,4 +1,4 @@
-"""Weight penalties. The compiled L2 arithmetic is in ext/penalty.pxi."""
+"""Weight penalties. The compiled L2 arithmetic is in ext/formulas/penalty.pxi."""
 
 from dataclasses import dataclass
 

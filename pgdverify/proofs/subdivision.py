@@ -31,7 +31,7 @@ FEWEST_BOXES = 16
 OPERATIONS = 100
 
 type Test = Callable[[Intervals, Intervals], tuple[int, int]]
-"""A function of ext/boxes.pyx, given all but its last two arguments."""
+"""A function of ext/prove/boxes/boxes.pyx, given all but its last two arguments."""
 
 
 class Neuron(Enclosed):

@@ -11,7 +11,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.claims.boundedness import FELT, WEIGHT_BOUND, norm_allowance
 from pgdverify.claims.descent import DESCENT
-from pgdverify.claims.monotone import FINITE, MONOTONE
+from pgdverify.claims.monotone import CLIMB, FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE, allowed_step_sizes, schedule_fault
 from pgdverify.constants.allowance import change_allowance, least_visible, step_drift, update_rounding
 from pgdverify.constants.bounds import Extent, curvature_bound, gamma_bound
@@ -95,7 +95,8 @@ class _Settling:
         self.rows["margin"][MONOTONE.name] = np.where(
             survey.largest_rise > -np.inf, 0 - survey.largest_rise, np.nan
         )
-        doubtful: Flags = ~violated & (rises | (survey.largest_rise > self.visible))
+        climbs = survey.largest_climb > np.maximum(CLIMB * survey.largest_rise, 0)
+        doubtful: Flags = ~violated & (rises | climbs | (survey.largest_rise > self.visible))
         return doubtful
 
     def descent(self) -> Flags:

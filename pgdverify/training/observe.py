@@ -17,6 +17,7 @@ from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.precision import (
     DOUBLE,
     SINGLE,
+    WHOLE,
     Precision,
     as_doubles,
     shown_precision,
@@ -46,8 +47,9 @@ def observe(
     path, kept = _read_path(problem, weights.values if written else weights)
     shown = shown_precision(path, written and weights.precision > DOUBLE.roundoff)
     if written and shown == DOUBLE:
-        shown = Precision(weights.precision)
-    return observed_run(problem, method, path, kept, shown, reduction, stated_roundoff(precision))
+        # A file of zeros shows no digits at all, whatever was rounded to give it.
+        shown = Precision(weights.precision) if path.any() else WHOLE
+    return observed_run(problem, method, path, kept, shown, reduction, stated_roundoff(precision), written)
 
 
 def observed_run(
@@ -58,6 +60,7 @@ def observed_run(
     shown: Precision,
     reduction: str,
     roundoff: float | None,
+    written: bool = False,
 ) -> Run:
     """The run takes over `path`. `kept` is the precision of the weights' type, and `shown` of their values."""
     path.flags.writeable = False
@@ -65,7 +68,11 @@ def observed_run(
     if reduction == "mean":
         assert isinstance(problem, Problem)
         problem, method, notes = _summed(problem, method, path)
-    if shown != DOUBLE and not (_is_exact(problem, method, path) or _is_stuck(problem, method, path, shown)):
+    # A typed start that every row repeats shows no precision. In a file, its digits may be all that was written.
+    typed = method is None and not written and (path == path[0]).all()
+    if shown != DOUBLE and not (
+        typed or _is_exact(problem, method, path) or _is_stuck(problem, method, path, shown)
+    ):
         kept = kept.coarser(shown)
     if roundoff is not None:
         kept = Precision(roundoff, kept.resolution)

@@ -64,7 +64,6 @@ def test_conventions(method, loss, settings, reduction, dtype):
     model = network(dtype)
     report = loop(model, sgd(model, **settings), method, loss, reduction=reduction)
     assert report["update-rule"].verdict == "holds"
-    assert "not confirmed" not in report["update-rule"].explanation
     assert report.ok, report
     assert report.evidence.run.precision == torch.finfo(dtype).eps / 2
 
@@ -89,7 +88,8 @@ def test_adam_is_checked_without_a_method():
     model = network(torch.float32)
     report = loop(model, torch.optim.Adam(model.parameters(), lr=0.5), None)
     assert report["update-rule"].verdict == "not-applicable"
-    assert report["monotone"].verdict == "violated"
+    assert report["monotone"].verdict == "not-applicable"
+    assert "E rises" in report["monotone"].explanation
     model = network(torch.float32)
     report = loop(model, torch.optim.Adam(model.parameters(), lr=0.01), pv.Batch(0.01))
     assert "No known cause fits" in report["update-rule"].explanation
@@ -146,3 +146,88 @@ def test_a_tensor_is_recorded_for_an_objective_of_callables():
         recorder.record(w)
     assert recorder.run().precision == 2.0**-24
     assert pv.check(recorder.run())["update-rule"].verdict == "holds"
+
+
+def autocast_loop(problem_of, steps=10, **settings):
+    model = nn.Sequential(*network(torch.float32)[:3])
+    inputs, targets = torch.tensor(DATA.inputs).float(), torch.tensor(DATA.targets[:, None]).float()
+    recorder = pv.Recorder(problem_of(model, inputs, targets), pv.Batch(0.12), model)
+    optimiser = sgd(model, **{"lr": 0.12, "weight_decay": 2 * LAM, **settings})
+    for _ in range(steps):
+        optimiser.zero_grad()
+        with torch.autocast("cpu", torch.bfloat16):
+            value = half_squares(model(inputs), targets)
+        value.backward()
+        optimiser.step()
+        recorder.record(model)
+    return pv.check(recorder.run())
+
+
+def compiled(model, inputs, targets):
+    return pv.Problem(pv.FeedForward(3, output=pv.Identity()), DATA, pv.L2(LAM))
+
+
+def from_torch(model, inputs, targets):
+    return pv.Objective.from_torch(model, half_squares, inputs, targets, penalty=pv.L2(LAM))
+
+
+@pytest.mark.parametrize(("problem_of", "verdict"), [(compiled, "inconclusive"), (from_torch, "holds")])
+def test_autocast_is_named_and_raises_no_alarm(problem_of, verdict):
+    report = autocast_loop(problem_of, steps=300)
+    assert (np.diff(report.evidence.run.error) > 1e-6).any()
+    assert report.ok, report
+    assert report["update-rule"].verdict == verdict
+    assert "bfloat16 mixed precision" in report["update-rule"].explanation
+
+
+@pytest.mark.parametrize("problem_of", [compiled, from_torch])
+def test_autocast_excuses_no_momentum(problem_of):
+    assert autocast_loop(problem_of, momentum=0.9)["update-rule"].verdict == "violated"
+
+
+@pytest.mark.parametrize("eta", [1e-4, 1e-3])
+def test_updates_that_bfloat16_loses_violate_weights_move(eta):
+    model = network(torch.bfloat16)
+    report = loop(model, sgd(model, lr=eta, weight_decay=2 * LAM), pv.Batch(eta), steps=200)
+    assert report["weights-move"].verdict == "violated"
+    assert "round away, and so does the decay" in report["weights-move"].explanation
+
+
+def test_biases_without_decay_are_named():
+    model = network(torch.float32)
+    inputs, targets = torch.tensor(DATA.inputs).float(), torch.tensor(DATA.targets[:, None]).float()
+    groups = [
+        {"params": [model[0].weight, model[2].weight], "weight_decay": 2 * LAM},
+        {"params": [model[0].bias, model[2].bias]},
+    ]
+    report = loop(
+        model, torch.optim.SGD(groups, ETA), pv.Batch(ETA), problem=from_torch(model, inputs, targets)
+    )
+    assert "there is no decay in 0.bias and 2.bias" in report["update-rule"].explanation
+    assert "gradient is wrong" not in report["update-rule"].explanation
+
+
+def test_a_fit_that_excuses_most_weights_is_no_cause():
+    model = nn.Sequential(*network()[:3])
+
+    def loss(outputs, targets):
+        return half_squares(outputs, targets.roll(1))
+
+    report = loop(
+        model, sgd(model, lr=0.05, weight_decay=2 * LAM), pv.Batch(0.05), loss, compiled(model, None, None)
+    )
+    assert (
+        "No known cause fits. The rule is followed only in output bias." in report["update-rule"].explanation
+    )
+
+
+def test_shapes_that_broadcast_in_the_loss_are_the_cause():
+    model = nn.Sequential(*network()[:3])
+
+    def loss(outputs, targets):
+        return half_squares(outputs, targets[:, 0]) / SAMPLES
+
+    report = loop(
+        model, sgd(model, lr=0.05, weight_decay=2 * LAM), pv.Batch(0.05), loss, compiled(model, None, None)
+    )
+    assert "the shapes broadcast in the loss" in report["update-rule"].explanation

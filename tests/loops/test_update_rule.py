@@ -30,7 +30,7 @@ def test_float32_fails_no_claim_at_the_rounding_floor(problem, declared):
     path = run_loop(problem, method, np.linspace(-0.4, 0.5, problem.size), 1500, np.float32)
     report = pv.check(pv.observe(problem, method if declared else None, path))
     assert report.ok, report
-    assert report["weights-converge"].verdict == "holds"
+    assert report["weights-converge"].verdict == ("holds" if declared else "not-applicable")
 
 
 def test_saturated_units_and_unscaled_data_raise_no_alarm():
@@ -97,14 +97,20 @@ def test_an_error_of_no_known_form_is_still_placed(kind):
     problem, _, start = random_case(1, kind)
     method = pv.Online(0.01) if kind == "online" else pv.Batch(0.05)
     path = run_loop(problem, method, start, 10, spoil=spoil)
-    assert "gradient is wrong in coordinate 2 " in update_rule(problem, method, path).explanation
+    assert (
+        "No known cause fits. The miss is in output weights[2]"
+        in update_rule(problem, method, path).explanation
+    )
 
 
 def test_a_wrong_layer_of_a_wide_network_is_named():
     problem = pv.Problem(pv.FeedForward(40), pv.datasets.logical_or(), pv.L2(0.01))
     method, start = pv.Online(0.1), np.sin(np.arange(problem.size))
     path = run_loop(problem, method, start, 5, spoil=scaled(slice(41, None), 0.5))
-    assert "41–160 (the hidden weights and hidden biases" in update_rule(problem, method, path).explanation
+    assert (
+        "wrong in hidden weights and hidden biases, where it is 0.5"
+        in update_rule(problem, method, path).explanation
+    )
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -162,7 +168,9 @@ def test_float32_data_under_float64_weights_is_recognised():
     problem, method, start = random_case(0, "batch")
     data = pv.Dataset(problem.data.inputs.astype(np.float32), problem.data.targets.astype(np.float32))
     path = run_loop(pv.Problem(problem.model, data, problem.penalty), method, start, 10)
-    assert 'precision="float32"' in update_rule(problem, method, path).explanation
+    finding = update_rule(problem, method, path)
+    assert finding.verdict == "inconclusive"
+    assert 'precision="float32"' in finding.explanation
     assert update_rule(problem, method, path, precision="float32").verdict == "holds"
 
 
@@ -174,8 +182,10 @@ def test_too_coarse_a_path_is_inconclusive():
 
 def test_a_penalty_lost_in_rounding_is_not_said_to_be_confirmed():
     run = r1(steps=20, lam=1e-9)
-    assert "not confirmed" in update_rule(run.problem, run.method, run.weights.astype(np.float32)).explanation
-    assert "not confirmed" not in update_rule(run.problem, run.method, run.weights).explanation
+    finding = update_rule(run.problem, run.method, run.weights.astype(np.float32))
+    assert finding.verdict == "inconclusive"
+    assert "λ is not confirmed" in finding.explanation
+    assert update_rule(run.problem, run.method, run.weights).verdict == "holds"
 
 
 def test_it_is_listed_for_observed_runs_only():
@@ -183,7 +193,6 @@ def test_it_is_listed_for_observed_runs_only():
     assert "update-rule" not in pv.check(run)
     report = pv.check(pv.observe(run.problem, None, run.weights))
     assert report["update-rule"].verdict == "not-applicable"
-    assert report["monotone"].verdict == report["weight-bound"].verdict == "holds"
 
 
 def test_an_objective_is_diagnosed_too():
@@ -206,7 +215,7 @@ def test_an_objective_is_diagnosed_too():
     assert update_rule(objective, method, path(1, 0.05)).verdict == "holds"
     assert update_rule(objective, method, path(1, 0.05, np.float32)).verdict == "holds"
     assert "factor of 0.5" in update_rule(objective, method, path(1, 0.025)).explanation
-    assert "coordinate 1 " in update_rule(objective, method, path(np.array([1, 0.8, 1]), 0.05)).explanation
+    assert "wrong in w[1]," in update_rule(objective, method, path(np.array([1, 0.8, 1]), 0.05)).explanation
 
 
 @pytest.mark.parametrize("seed", [24, 25, 30, 39])

@@ -109,6 +109,7 @@ def test_one_missing_coordinate_among_many_is_found():
     assert "in w[500]," in found.explanation
 
 
-def test_a_fault_within_a_narrow_range_is_not_taken_for_a_stair():
-    objective = pv.Objective(np.exp, lambda w: np.exp(w) * (1 + (abs(w - 1) < 1e-3)), 1)
+@pytest.mark.parametrize(("value", "slope"), [(np.exp, np.exp), (np.sum, np.ones_like)])
+def test_a_fault_within_a_narrow_range_is_not_taken_for_a_stair(value, slope):
+    objective = pv.Objective(value, lambda w: slope(w) * (1 + (abs(w - 1) < 1e-3)), 1)
     assert gradient_finding(objective, [[1.0]]).verdict == "violated"

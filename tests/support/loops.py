@@ -117,6 +117,12 @@ def shifted(index, constant):
     return spoil
 
 
+def name_of(problem, position):
+    """A part of one weight goes by the part's name."""
+    alone = (name for name, part in problem.parts().items() if part.tolist() == [position])
+    return next(alone, problem.label(position))
+
+
 def planted_faults(problem, method):
     """For each fault that applies: the options of `run_loop` that plant it, and words that must name it."""
     samples, last = len(problem.data), problem.size - 1
@@ -138,13 +144,13 @@ def planted_faults(problem, method):
         "other η": ({"rate": lambda step: 0.7}, "η is 0.7 times"),
         "sign": ({"rate": lambda step: -1}, "wrong sign"),
         "falling η": ({"rate": lambda step: 0.5 ** (step // 4)}, "another schedule"),
-        "one coordinate": ({"spoil": scaled([1], 1.5)}, "gradient is wrong in coordinate 1 "),
+        "one coordinate": ({"spoil": scaled([1], 1.5)}, f"gradient is wrong in {name_of(problem, 1)},"),
         "two coordinates": (
             {"spoil": scaled([0, last], -1)},
-            f"gradient is wrong in coordinates 0 and {last} ",
+            "where it is -1 times the true one",
         ),
-        "dead coordinate": ({"spoil": scaled([0], 0)}, "gradient is wrong in coordinate 0 "),
-        "offset": ({"spoil": shifted(1, 0.01)}, "gradient is wrong in coordinate 1 "),
+        "dead coordinate": ({"spoil": scaled([0], 0)}, f"gradient is wrong in {name_of(problem, 0)},"),
+        "offset": ({"spoil": shifted(1, 0.01)}, f"gradient is wrong in {name_of(problem, 1)},"),
     }
     if isinstance(method, pv.Online):
         faults |= {

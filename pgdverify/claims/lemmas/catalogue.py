@@ -1,6 +1,6 @@
 """Every lemma, in the papers' order, and what the lemmas add to a report besides their findings."""
 
-from collections.abc import Collection
+from collections.abc import Mapping
 from functools import cache
 
 from pgdverify.claims.claim import Claim
@@ -52,10 +52,11 @@ _FOLLOW_FROM = {
 }
 
 
-def consequences(proved: Collection[str]) -> dict[str, str]:
-    """The lemmas that follow from the claims with these names, each with the reason."""
+def consequences(proved: Mapping[str, str]) -> dict[str, str]:
+    """The lemmas that follow from the claims that are proved for these reasons, each with its own reason."""
     return {
-        lemma.name: f"It follows from the proof of {', '.join(claim.name for claim in premises)}."
+        lemma.name: f"It follows from the proof of {', '.join(claim.name for claim in premises)}. "
+        + proved[premises[-1].name]
         for lemma, premises in _FOLLOW_FROM.items()
         if all(claim.name in proved for claim in premises)
     }

@@ -41,10 +41,6 @@ def needs_neuron(run: Run) -> str | None:
     return None if recurrent else "It is about the recurrent neuron."
 
 
-def needs_method(run: Run) -> str | None:
-    return needs_model(run) or (None if run.method else "It needs the step size, and no method was given.")
-
-
 def lemma(
     name: str,
     judge: Judge,

@@ -22,7 +22,6 @@ from pgdverify.claims.lemmas.judging import (
     compare_within,
     equality,
     lemma,
-    needs_method,
     unless,
 )
 from pgdverify.claims.lemmas.sums import GRADIENT_SQUARES
@@ -132,14 +131,12 @@ STEPS_VANISH = lemma(
     "steps-vanish",
     judge_steps_vanish,
     batch=Statement("(29)", "‖Δw‖ → 0", r"\|\Delta w^m\| \to 0"),
-    obstacle=needs_method,
 )
 
 STEP_LENGTH = lemma(
     "step-length",
     judge_step_length,
     batch=Statement("(20), (30)", "‖∇E‖ = ‖Δw‖/η", r"\|\nabla E(w^m)\| = \frac{1}{\eta} \|\Delta w^m\|"),
-    obstacle=needs_method,
 )
 
 WITHIN_EPOCH_GRADIENT = lemma(
@@ -169,5 +166,4 @@ LIMIT_POINT_PREMISES = lemma(
     judge_limit_point_premises,
     batch=_LIMIT_POINT,
     online=_LIMIT_POINT._replace(source="Lemma 5.6"),
-    obstacle=needs_method,
 )

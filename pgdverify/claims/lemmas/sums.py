@@ -18,7 +18,6 @@ from pgdverify.claims.lemmas.judging import (
     concluded,
     equality,
     lemma,
-    needs_method,
     needs_model,
     unless,
 )
@@ -175,7 +174,6 @@ DESCENT_SUM = lemma(
         "Σ (A_n/η_n − γ B_n) is at most the fall of E",
         r"\sum_{k=0}^{n} (A_k/\eta_k - \gamma B_k) \leq E(W^0) - E(W^{(n+1)J}) \leq E(W^0)",
     ),
-    obstacle=needs_method,
 )
 
 STEP_SQUARES = lemma(
@@ -187,7 +185,6 @@ STEP_SQUARES = lemma(
         r"\sum_{k=0}^{m} \|\Delta w^k\|^2 \leq \frac{E(w^0) - E(w^{m+1})}{1/\eta - C - \lambda}"
         r" \leq \frac{E(w^0)}{1/\eta - C - \lambda}",
     ),
-    obstacle=needs_method,
 )
 
 GRADIENT_SQUARES = lemma(

@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgdverify.claims.diagnosis.comparison import PathComparison
-from pgdverify.claims.diagnosis.fitting import LEAST_IMPROVEMENT, TEST_WORK
-from pgdverify.claims.evidence import Evidence
 from pgdverify.constants.trace import norms
 from pgdverify.data.dataset import Dataset
+from pgdverify.loops.causes.fitting import LEAST_IMPROVEMENT, TEST_WORK
+from pgdverify.loops.comparison import PathComparison
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
-from pgdverify.training.precision import SINGLE
 from pgdverify.training.train import train
 
 ROWS_TRIED = 4
@@ -38,26 +36,9 @@ def skipped_steps(comparison: PathComparison) -> str | None:
     return f"each row is {stride} steps after the one before; record every step" if stride else None
 
 
-def hidden_single_precision(comparison: PathComparison) -> str | None:
-    run = comparison.run
-    if run.precision >= SINGLE.roundoff:
-        return None
-    coarser = PathComparison(Evidence(replace(run, precision=SINGLE.roundoff)))
-    agreement = coarser.agreement(coarser.declared, np.arange(coarser.steps))
-    if agreement.failure is not None:
-        return None
-    return (
-        "the weights are doubles but follow the rule only to float32's accuracy, as when the data, η or λ "
-        'is float32; if that is meant, pass precision="float32"'
-    )
-
-
 def _follows_from_row_1(comparison: PathComparison) -> bool:
     steps = np.arange(1, min(ROWS_TRIED, comparison.steps))
-    return (
-        bool(steps.size)
-        and comparison.agreement(replace(comparison.declared, shift=-1), steps).failure is None
-    )
+    return bool(steps.size) and comparison.follows(replace(comparison.declared, shift=-1), steps)
 
 
 def _has_a_row_per_sample(comparison: PathComparison) -> bool:

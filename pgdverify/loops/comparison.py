@@ -10,14 +10,15 @@ import numpy as np
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats
-from pgdverify.claims.diagnosis.rules import Rule, Slip
-from pgdverify.claims.evidence import Evidence
-from pgdverify.constants.allowance import Steps, weight_rounding
-from pgdverify.constants.trace import norms
+from pgdverify.constants.allowance import ROUNDINGS_IN_AN_UPDATE, Allowance, Steps, weight_rounding
+from pgdverify.constants.trace import finite_entries, norms
+from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History, Job, advance_online
 from pgdverify.kernels.workers import perform
+from pgdverify.loops.rules import Rule, Slip
+from pgdverify.problems.error_function import Arithmetic, ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 from pgdverify.training.stepping import block_steps
 
 # Both the loop and this check round, and the loop may have rounded its data and constants too.
@@ -33,17 +34,28 @@ ARRAY_COST = 10
 CALL_COST = 30_000
 CALLBACK_COST = 300_000
 FAR_OFF = 4
+PROBES = 16
+MOST_KEPT_NUMBERS = 1 << 21
 RATE_ITERATIONS = 10
 RATE_GRID = 2.0 ** np.append(np.arange(-12, -4), np.arange(-4, 4, 0.25))
 
 
-class Agreement(NamedTuple):
-    """For each step, the distance between the two ends, and as much of the allowance as was needed."""
+class Failure(NamedTuple):
+    """A step whose end is further from the rule's than rounding allows in that direction."""
 
-    misses: Floats
-    allowances: Floats
-    failure: int | None
-    """The position of the first step that is beyond its allowance."""
+    step: int
+    miss: float
+    allowance: float
+
+
+def measure_or_nan(problem: ErrorFunction, states: Floats, gradients: Floats | None = None) -> Floats:
+    """E at points that may be our choice and not the run's, and so may be outside the domain of the user's code."""
+    try:
+        return problem.measure(states, gradients).error
+    except InputError:
+        if gradients is not None:
+            gradients[:] = np.nan
+        return np.full(len(states), np.nan)
 
 
 class PathComparison:
@@ -52,23 +64,34 @@ class PathComparison:
     A rule with momentum needs `steps` to be 0, 1, 2, …, since the velocity is carried along them.
     """
 
-    def __init__(self, evidence: Evidence) -> None:
-        run = evidence.run
+    def __init__(self, run: Run, allowance: Allowance | None = None) -> None:
         assert run.method is not None
         self.run, self.problem, self.path = run, run.problem, run.weights
         self.declared = Rule.declared(run.problem, run.method)
-        self.steps = max(evidence.entries - 1, 0)
+        self.steps = max(finite_entries(run) - 1, 0)
         self.step_cost = run.problem.network.operations if isinstance(run.problem, Problem) else CALLBACK_COST
         self.spent = 0
         """The work done so far. Searches stop by this and not by the clock, so their results repeat."""
-        self._allowance = evidence.allowance
-        self._last_gradients = (b"", np.empty(0))
+        self.arithmetic: Arithmetic | None = None
+        """How the rules' gradients are computed, if not as the problem itself computes them."""
+        self._allowance = allowance or Allowance(run)
+        self._known_gradients: dict[tuple[Arithmetic | None, bytes], Floats] = {}
 
     def until(self, steps: int) -> PathComparison:
         """The comparison of the first `steps` steps alone."""
         opening = copy.copy(self)
         opening.steps = steps
         return opening
+
+    def computed_in(self, arithmetic: Arithmetic | None) -> PathComparison:
+        other = copy.copy(self)
+        other.arithmetic = arithmetic
+        return other
+
+    def probes(self) -> Steps:
+        """A few steps that stand for all. Most are early, since moves shrink as a run settles."""
+        early, even = np.geomspace(1, self.steps, PROBES // 2), np.linspace(1, self.steps, PROBES // 2)
+        return np.union1d(early.round().astype(np.intp), even.astype(np.intp)) - 1
 
     def moves(self, steps: Steps) -> Floats:
         moves: Floats = self.path[steps + 1] - self.path[steps]
@@ -80,8 +103,6 @@ class PathComparison:
             return self.fitted_step_sizes(rule, steps)[1]
         step_sizes = rule.step_sizes(self.problem, steps)
         residuals: Floats = self.path[steps + 1] - self._ends(rule, self.path[steps], step_sizes, velocity)
-        if rule.excused is not None:
-            residuals[:, rule.excused] = 0
         return residuals
 
     def fitted_step_sizes(self, rule: Rule, steps: Steps) -> tuple[Floats, Floats]:
@@ -104,37 +125,72 @@ class PathComparison:
             reached = self._ends(rule, starts, sizes)
         return sizes, ends - reached
 
+    def all_residuals(self, rule: Rule, steps: Steps) -> Floats:
+        """`residuals`, in blocks of bounded size."""
+        residuals, velocity = np.empty((len(steps), self.problem.size)), np.zeros(self.problem.size)
+        for rows in self.blocks(len(steps)):
+            residuals[rows] = self.residuals(rule, steps[rows], velocity)
+        return residuals
+
+    def blocks(self, count: int) -> Iterator[slice]:
+        length = block_steps(self.problem.size)
+        return (slice(first, first + length) for first in range(0, count, length))
+
+    def last_places(self, steps: Steps) -> Floats:
+        """A bound on one rounding of each weight in each step."""
+        sizes = np.maximum(np.abs(self.path[steps]), np.abs(self.path[steps + 1]))
+        places: Floats = self.run.precision * sizes + self.run.resolution
+        return places
+
     def rounding(self, steps: Steps) -> Floats:
         """The allowance of each declared step, before any amplification."""
+        return self.stored_rounding(steps) + self.move_rounding(steps)
+
+    def stored_rounding(self, steps: Steps) -> Floats:
+        """The part of it that comes from storing the weights."""
+        return MARGIN * weight_rounding(self.run, steps)
+
+    def move_rounding(self, steps: Steps) -> Floats:
+        """The rest, which is in the move itself: from the gradient, and from η."""
         roundings = STEP_SIZE_ROUNDINGS + (2 * steps if self.declared.beta else 0)
-        lengths = np.concatenate([norms(self.moves(block)) for block in self._blocks(steps)])
-        drift = self._allowance.drift(steps)
+        lengths = np.concatenate([norms(self.moves(steps[rows])) for rows in self.blocks(len(steps))])
+        drift, stored = self._allowance.gradient_drift(steps), weight_rounding(self.run, steps)
         if self.declared.online:
             # The drift has the gradient's error at the epoch's start, and it may grow towards the end.
             at_start, at_end = self._allowance.at_entries(np.stack([steps, steps + 1]))[1]
-            drift = drift * np.fmax(1.0, np.nan_to_num(at_end / at_start, posinf=1.0))
+            drift = drift + (drift + stored) * np.fmax(0.0, np.nan_to_num(at_end / at_start, posinf=1.0) - 1)
         return MARGIN * drift + roundings * self.run.precision * lengths
 
-    def agreement(self, rule: Rule, steps: Steps) -> Agreement:
+    def follows(self, rule: Rule, steps: Steps) -> bool:
+        return next(self.failures(rule, steps, self.all_residuals(rule, steps)), None) is None
+
+    def failures(self, rule: Rule, steps: Steps, residuals: Floats) -> Iterator[Failure]:
         """The allowance grows in three stages, each paid for only by the steps that the last one failed."""
-        velocity = np.zeros(self.problem.size)
-        misses = np.concatenate(
-            [norms(self.residuals(rule, block, velocity)) for block in self._blocks(steps)]
-        )
-        misses[np.isnan(misses)] = np.inf
-        allowances = rule.gain * MARGIN * weight_rounding(self.run, steps)
-        suspects = np.flatnonzero(misses > allowances)
+        misses, stored = norms(residuals), rule.gain * self.stored_rounding(steps)
+        needed = np.where(np.isnan(misses), np.inf, misses)
+        if not rule.online:
+            # One weight's rounding does not excuse another's miss.
+            for rows in self.blocks(len(steps)):
+                beyond = self._beyond_own_rounding(rule, steps[rows], residuals[rows])
+                needed[rows] = np.fmax(needed[rows], np.where(beyond > 0, stored[rows] + beyond, 0))
+        suspects = np.flatnonzero(needed > stored)
         done = 0
         while done < len(suspects):
             chosen = suspects[done : done + min(3 * done + 1, block_steps(self.problem.size))]
             done += len(chosen)
-            allowances[chosen] = rule.gain * self.rounding(steps[chosen])
-            chosen = chosen[misses[chosen] > allowances[chosen]]
-            if chosen.size:
-                allowances[chosen] *= self.amplification(rule, steps[chosen])
-                if (failing := chosen[misses[chosen] > allowances[chosen]]).size:
-                    return Agreement(misses, allowances, int(failing[0]))
-        return Agreement(misses, allowances, None)
+            allowances = stored[chosen] + rule.gain * self.move_rounding(steps[chosen])
+            if (over := needed[chosen] > allowances).any():
+                allowances[over] *= self.amplification(rule, steps[chosen[over]])
+            for row, allowance in zip(chosen.tolist(), allowances.tolist(), strict=True):
+                if needed[row] > allowance:
+                    share = misses[row] / needed[row] if needed[row] < np.inf else 1.0
+                    yield Failure(int(steps[row]), min(misses[row], needed[row]), allowance * share)
+
+    def _beyond_own_rounding(self, rule: Rule, steps: Steps, residuals: Floats) -> Floats:
+        # Digits dropped from one weight at a step's start move all others through the gradient.
+        shared = math.sqrt(self.problem.size) * self.run.resolution
+        own = rule.gain * MARGIN * (ROUNDINGS_IN_AN_UPDATE * self.last_places(steps) + shared)
+        return norms(np.maximum(np.abs(residuals) - own, 0))
 
     def amplification(self, rule: Rule, steps: Steps) -> Floats:
         """How much each step magnifies errors of rounding's size, made at its start and after each sample."""
@@ -143,31 +199,44 @@ class PathComparison:
         step_sizes = (
             self.fitted_step_sizes(rule, steps)[0] if rule.free_rate else rule.step_sizes(self.problem, steps)
         )
-        ends = self._ends(rule, starts, step_sizes)
+        exact = self.computed_in(None)
+        ends = exact._ends(rule, starts, step_sizes)
+        # In a batch step, both disturbed starts are on one side and as near as can be told, so no kink parts them.
+        faint = 1.0 if rule.online else min(1.0, max(self._allowance.own_precision, FAINTEST_NOISE) / noise)
         random = np.random.default_rng(0)
         spread = np.zeros(len(steps))
         for twin in range(TWINS):
-            signs = random.choice([-1.0, 1.0], starts.shape)
-            disturbed = starts + (noise * np.abs(starts) + run.resolution) * signs
-            spread = np.fmax(spread, norms(self._ends(rule, disturbed, step_sizes, None, noise, twin) - ends))
+            shift = (
+                faint * (noise * np.abs(starts) + run.resolution) * random.choice([-1.0, 1.0], starts.shape)
+            )
+            disturbed = exact._ends(rule, starts + shift, step_sizes, None, noise, twin)
+            other = ends if rule.online else exact._ends(rule, starts + 2 * shift, step_sizes)
+            spread = np.fmax(spread, norms(disturbed - other) / faint)
+        self.spent = exact.spent
         size = np.maximum(run.weight_norm[steps], run.weight_norm[steps + 1])
         unamplified = noise * size * math.sqrt(rule.updates(self.problem)) + root_size * run.resolution
         # A rule that flies off is far from the path, and its own instability must not excuse that.
         return np.where(norms(ends) <= FAR_OFF * size, np.fmax(1.0, spread / unamplified), 1.0)
 
+    def declared_moves(self, starts: Floats, step: int) -> Floats:
+        """The declared step with this number from each of `starts`, in the problem's own arithmetic."""
+        step_sizes = self.declared.step_sizes(self.problem, np.full(len(starts), step))
+        moves: Floats = self.computed_in(None)._ends(self.declared, starts, step_sizes) - starts
+        return moves
+
     def data_gradients(self, states: Floats) -> Floats:
         """∇F. A fit asks for it at the same states again and again."""
-        problem, key = self.problem, states.tobytes()
-        if key != self._last_gradients[0]:
+        problem, known, key = self.problem, self._known_gradients, (self.arithmetic, states.tobytes())
+        if key not in known:
             self.spent += len(states) * self.step_cost
-            gradients = np.empty_like(states)
-            problem.measure(states, gradients)
-            self._last_gradients = key, gradients - 2 * self.declared.lam * problem.penalised * states
-        return self._last_gradients[1]
-
-    def _blocks(self, steps: Steps) -> Iterator[Steps]:
-        length = block_steps(self.problem.size)
-        return (steps[first : first + length] for first in range(0, len(steps), length))
+            if self.arithmetic is None:
+                measure_or_nan(problem, states, gradients := np.empty_like(states))
+            else:
+                gradients = np.array([self.arithmetic.gradient(weights) for weights in states])
+            if states.size + sum(rows.size for rows in known.values()) > MOST_KEPT_NUMBERS:
+                known.clear()
+            known[key] = gradients - 2 * self.declared.lam * problem.penalised * states
+        return known[key]
 
     def _ends(
         self,

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from pgdverify.claims.diagnosis.fitting import Cause, Fitter
-from pgdverify.claims.diagnosis.rules import Rule, Slip, bias_mask
-from pgdverify.claims.diagnosis.wording import Wording
+from pgdverify.loops.causes.fitting import Cause, Fitter
+from pgdverify.loops.causes.wording import Wording
+from pgdverify.loops.rules import Rule, Slip
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
 
@@ -62,7 +62,7 @@ def _forms(fitter: Fitter) -> Iterator[Form]:
         yield Form(
             [replace(rule, decay_without_eta=True, lam=rule.lam * f) for f in (1, rule.updates(problem))]
         )
-        if bias_mask(problem).any():
+        if problem.biases.any():
             yield Form([replace(rule, other_biases=True)])
     if rule.beta:
         yield Form([replace(rule, per_sample=True)])

@@ -2,8 +2,9 @@
 
 import math
 
-from pgdverify.claims.diagnosis.comparison import PathComparison
-from pgdverify.claims.diagnosis.rules import Rule, Slip
+from pgdverify.loops.comparison import PathComparison
+from pgdverify.loops.naming import named
+from pgdverify.loops.rules import Rule, Slip
 from pgdverify.problems.problem import Problem
 
 SLIPS = {
@@ -26,6 +27,7 @@ class Wording:
         self._declared, self._averaged = comparison.declared, comparison.run.reduction == "mean"
         self._samples = len(problem.data) if isinstance(problem, Problem) else 1
         self._slope = problem.model.activation.slope if isinstance(problem, Problem) else 1.0
+        self._problem = problem
         self._all_penalised = bool(problem.penalised.all())
 
     def familiar(self, name: str) -> list[float]:
@@ -100,9 +102,12 @@ class Wording:
     def _biases(self, rule: Rule) -> str:
         if not rule.other_biases:
             return ""
+        decay = f"decay in {named(self._problem, self._problem.biases)}"
         if self._all_penalised:
-            return "the biases are left out of the penalty, as with L2(lam, biases=False)"
-        return "the biases are included in the penalty, though declared free"
+            return (
+                f"the biases are left out of the penalty, as with L2(lam, biases=False): there is no {decay}"
+            )
+        return f"the biases are included in the penalty, though declared free: there is {decay}"
 
     def _rate(self, factor: float) -> str:
         samples = self._samples

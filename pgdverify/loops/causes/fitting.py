@@ -8,17 +8,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.claims.diagnosis.comparison import ARRAY_COST, PathComparison
-from pgdverify.claims.diagnosis.rules import Rule
 from pgdverify.constants.allowance import Steps
 from pgdverify.constants.trace import norms
+from pgdverify.loops.comparison import ARRAY_COST, MOST_KEPT_NUMBERS, PathComparison
+from pgdverify.loops.rules import Rule
 
 # In units of Network.operations, about a nanosecond each: a rule's trial, its final test, and everything.
 TRIAL_WORK = 2_000_000
 TEST_WORK = 300_000_000
 MOST_WORK = 3_000_000_000
 MOST_TRIAL_STEPS = 12
-MOST_KEPT_NUMBERS = 1 << 21
 # A cause must remove this much of the declared rule's miss, or a wide allowance would let anything pass.
 LEAST_IMPROVEMENT = 5
 # Rounding typically uses this share of its allowance, so lower scores are all as good.
@@ -62,7 +61,7 @@ class Fitter:
 
     def weighted(self, rule: Rule) -> Floats:
         """The residuals in allowances, one row a step. Fits and scores return to the same few rules."""
-        plain = rule.distortion is None and rule.excused is None
+        plain = rule.distortion is None
         key = tuple(vars(rule).values()) if plain else None
         if key in self._tried:
             return self._tried[key]

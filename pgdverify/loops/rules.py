@@ -1,10 +1,9 @@
-"""The declared update rule and its faulty relatives. ext/variants.pyx takes their steps."""
+"""The declared update rule and its faulty relatives. ext/diagnose/faulty_steps.pyx takes their steps."""
 
 from dataclasses import dataclass
 from enum import IntEnum
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.constants.allowance import Steps
@@ -14,7 +13,7 @@ from pgdverify.training.methods import Method, Online
 
 
 class Slip(IntEnum):
-    """A mistake in back-propagation: `Slip` in ext/variants.pyx."""
+    """A mistake in back-propagation: `Slip` in ext/diagnose/faulty_steps.pyx."""
 
     NONE = 0
     NO_HIDDEN_DERIVATIVE = 1
@@ -56,8 +55,6 @@ class Rule:
     """Multiplies w₀ in the recurrent neuron's recursion (9)."""
     distortion: Floats | None = None
     """One column a weight: the relative errors in ∇F and in the decay, and a constant added to ∇F."""
-    excused: NDArray[np.bool_] | None = None
-    """The weights of which the rule says nothing."""
 
     @classmethod
     def declared(cls, problem: ErrorFunction, method: Method) -> Rule:
@@ -78,7 +75,7 @@ class Rule:
         """Three rows for one update: each weight's factor on ∇F, its rate of decay, and its constant."""
         penalised = problem.penalised
         if self.other_biases:
-            penalised = penalised ^ bias_mask(problem)
+            penalised = penalised ^ problem.biases
         terms = np.zeros((3, problem.size))
         terms[0], terms[1] = self.data, 2 * self.lam * penalised / self.updates(problem)
         if self.distortion is not None:
@@ -91,10 +88,3 @@ class Rule:
         """By how much the rule magnifies an error in the gradient, compared with the declared rule."""
         distortion = 0.0 if self.distortion is None else float(np.abs(self.distortion[0]).max())
         return max(1.0, abs(self.rate * self.data)) * (1 + distortion) / max(1 - abs(self.momentum), 0.01)
-
-
-def bias_mask(problem: ErrorFunction) -> NDArray[np.bool_]:
-    """Of the user's own model, only the weights that the penalty leaves out are known to be biases."""
-    if isinstance(problem, Problem):
-        return problem.model.bias_mask(problem.data.inputs.shape[1])
-    return ~problem.penalised

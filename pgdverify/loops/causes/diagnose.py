@@ -2,16 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from pgdverify.claims.diagnosis.candidates import uniform_causes
-from pgdverify.claims.diagnosis.comparison import FAR_OFF, PathComparison
-from pgdverify.claims.diagnosis.coordinates import concentration, coordinate_causes
-from pgdverify.claims.diagnosis.fitting import Cause, Fitter
-from pgdverify.claims.diagnosis.recording import hidden_single_precision, recording_fault, skipped_steps
-from pgdverify.claims.diagnosis.wording import number
 from pgdverify.constants.trace import norms
+from pgdverify.data.dataset import Dataset
+from pgdverify.loops.causes.candidates import uniform_causes
+from pgdverify.loops.causes.coordinates import coordinate_causes, place_of_miss
+from pgdverify.loops.causes.fitting import Cause, Fitter
+from pgdverify.loops.causes.recording import recording_fault, skipped_steps
+from pgdverify.loops.causes.wording import number
+from pgdverify.loops.comparison import FAR_OFF, PathComparison
+from pgdverify.problems.problem import Problem
 from pgdverify.wording import counted
 
 # A simpler cause is preferred unless it leaves this many times the best one's miss, and more than the share
@@ -23,23 +26,47 @@ FEWEST_WEIGHTS_FOR_A_FREE_RATE = 3
 FREE_RATE_TRIALS = 120
 
 
-def diagnose(comparison: PathComparison, failure: int) -> str:
-    """One or two sentences. `failure` is the first step that breaks the declared rule."""
+class Diagnosis(NamedTuple):
+    fits: bool
+    """Whether a cause reproduces the path. If none does, the text says what was seen."""
+    text: str
+
+
+def diagnose(comparison: PathComparison, failure: int) -> Diagnosis:
+    """`failure` is the first step that breaks the declared rule."""
     if fault := recording_fault(comparison):
-        return f"Likely cause: {fault}."
+        return Diagnosis(True, f"Likely cause: {fault}.")
     fitter = Fitter(comparison, failure)
     if sentences := _fitting_cause(fitter):
-        return sentences
-    if fault := skipped_steps(comparison) or hidden_single_precision(comparison):
-        return f"Likely cause: {fault}."
+        return Diagnosis(True, sentences)
+    if fault := skipped_steps(comparison) or _broadcast_loss(fitter):
+        return Diagnosis(True, f"Likely cause: {fault}.")
     if not fitter.exhausted and (sentences := _cause_before_explosion(comparison, failure)):
-        return sentences
-    if fault := concentration(fitter):
-        return f"Likely cause: {fault}."
+        return Diagnosis(True, sentences)
     searched = "The search for a cause was cut short on so large a problem" if fitter.exhausted else ""
+    seen = place_of_miss(fitter) or (
+        "Check the order of the weights and of the samples, the data and the model; "
+        "for another optimiser, use method=None."
+    )
+    return Diagnosis(False, f"{searched or 'No known cause fits'}. {seen}")
+
+
+def _broadcast_loss(fitter: Fitter) -> str | None:
+    """Comparing every output with every target has the gradient of comparing each with the targets' mean."""
+    run, problem = fitter.comparison.run, fitter.problem
+    if fitter.declared.online or fitter.exhausted or not isinstance(problem, Problem):
+        return None
+    means = np.full(len(problem.data), problem.data.targets.mean())
+    blurred = Problem(problem.model, Dataset(problem.data.inputs, means), problem.penalty)
+    comparison = PathComparison(replace(run, problem=blurred))
+    # The loss may be a sum or a mean over the pairs, with or without its ½.
+    factors = (whole * len(means) ** power for whole in (1.0, 2.0) for power in (0, 1, -1))
+    steps = fitter.test_steps(fitter.declared)
+    if not any(comparison.follows(replace(fitter.declared, data=factor), steps) for factor in factors):
+        return None
     return (
-        f"{searched or 'No known cause fits'}. Check the order of the weights and of the samples, the data "
-        "and the model; for another optimiser, use method=None."
+        f"the shapes broadcast in the loss, as outputs of shape ({len(means)}, 1) do with targets of shape "
+        f"({len(means)},), so each output is compared with every target"
     )
 
 
@@ -78,7 +105,7 @@ def _confirmed(fitter: Fitter, rivals: list[Cause]) -> str | None:
     comparison, tested = fitter.comparison, {}
     for cause in rivals:
         steps = fitter.test_steps(cause.rule)
-        if cause.text not in tested and comparison.agreement(cause.rule, steps).failure is None:
+        if cause.text not in tested and comparison.follows(cause.rule, steps):
             tested[cause.text] = len(steps)
     if not tested:
         return None

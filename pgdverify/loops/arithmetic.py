@@ -1,0 +1,63 @@
+"""The arithmetic in which a loop computed its gradients."""
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.constants.allowance import Steps
+from pgdverify.constants.trace import norms
+from pgdverify.loops.comparison import TWINS, PathComparison
+from pgdverify.training.precision import FORMATS, SINGLE
+
+# A coarser type explains a miss of up to so many times what rounding the weights to that type does to the step.
+COARSE_MARGIN = 4
+# Rounding is much the same at every step, so it does not explain a miss so many times the usual one.
+OUTLIER = 16
+
+
+def in_own_arithmetic(comparison: PathComparison) -> PathComparison:
+    """The comparison in the first of the problem's arithmetics that gives the loop's gradients, or else its own.
+
+    A kink can put a float32 gradient far from the exact one, but the same arithmetic takes the same side.
+    """
+    steps = np.unique([0, comparison.steps // 2, comparison.steps - 1])
+    for arithmetic in comparison.problem.arithmetics():
+        candidate = comparison.computed_in(arithmetic)
+        if np.median(_unexplained(candidate, steps) / comparison.rounding(steps)) <= 1:
+            return candidate
+    return comparison
+
+
+def _unexplained(comparison: PathComparison, steps: Steps) -> Floats:
+    """Each step's miss, less what another step size or another decay would explain."""
+    residuals = comparison.residuals(comparison.declared, steps)
+    if not np.isfinite(residuals).all():
+        return np.full(len(steps), np.inf)
+    starts, biases = comparison.path[steps], comparison.problem.biases
+    directions = np.stack([comparison.moves(steps) - residuals, starts * biases, starts * ~biases], axis=2)
+    # With so few weights, those directions would explain anything.
+    if comparison.problem.size > 2 * directions.shape[2]:
+        residuals -= (directions @ (np.linalg.pinv(directions) @ residuals[:, :, None]))[:, :, 0]
+    return norms(residuals)
+
+
+def coarser_type(comparison: PathComparison, misses: Floats, failure: int) -> str | None:
+    """The type, coarser than the weights', whose rounding in the gradient could account for every miss."""
+    lengths = norms(np.diff(comparison.path[: comparison.steps + 1], axis=0))
+    worst = np.array([failure, np.argmax(misses), np.argmax(np.nan_to_num(misses / lengths))])
+    probes = comparison.probes()
+    steps = np.union1d(probes, worst)
+    name = "float32" if comparison.run.precision < SINGLE.roundoff else "bfloat16"
+    if FORMATS[name].roundoff <= comparison.run.precision:
+        return None
+    reach = [_sensitivity(comparison, step, FORMATS[name].roundoff) for step in steps.tolist()]
+    shares = misses[steps] / reach
+    usual = np.median(shares[np.isin(steps, probes)])
+    return name if shares.max() <= min(COARSE_MARGIN, OUTLIER * usual) else None
+
+
+def _sensitivity(comparison: PathComparison, step: int, roundoff: float) -> float:
+    """How far the declared move changes when its start, and the move itself, are rounded so coarsely."""
+    start = comparison.path[step]
+    signs = np.random.default_rng(step).choice([-1.0, 1.0], (TWINS, len(start)))
+    moves = comparison.declared_moves(np.vstack([start, start * (1 + roundoff * signs)]), step)
+    return float(norms(moves[1:] - moves[0]).max() + roundoff * np.linalg.norm(moves[0]))

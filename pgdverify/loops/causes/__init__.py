@@ -1,0 +1,1 @@
+"""The rule that a loop follows instead of the declared one."""
