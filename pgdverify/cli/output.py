@@ -19,7 +19,7 @@ from pgdverify.reports.text import printable
 # The attributes that name files which a command reads.
 READ = ("file", "start", "weights")
 TEXT_TABLES = (".csv", ".tsv", ".txt")
-INPUT_ENDINGS = (*TEXT_TABLES, *WORKBOOKS, ".npy", ".npz", ".json")
+INPUT_ENDINGS = (*TEXT_TABLES, *WORKBOOKS, ".parquet", ".pq", ".gz", ".dat", ".npy", ".npz", ".json")
 
 # A path, or None where none was asked for, and what writes to it.
 type File = tuple[str | None, Callable[[str], object]]
