@@ -32,9 +32,10 @@ PLATEAU = 6
 LOUDEST = 0.01
 # The bound, in standard deviations: the larger of two estimates with 7 degrees of freedom each.
 DEVIATIONS = 8
-# The gradient's lines: they span a thousand steps of a double's rounding, and a dozen of a float32's.
-DOUBLE_SPAN, SINGLE_SPAN = 2.0**-42, 2.0**-20
-# Noise that is so many times louder on the longer of the two comes from a coarser type than double.
+# The gradient's lines. The first spans a thousand steps of a double's rounding, and the next a dozen of a
+# float32's. The others are for a gradient that answers the weights so weakly that it still stands there.
+DOUBLE_SPAN, SINGLE_SPANS = 2.0**-42, (2.0**-20, 2.0**-16, 2.0**-12)
+# Noise that is so many times louder on a longer line than on the first comes from a coarser type than double.
 COARSER = 2.0**10
 # A measurement serves again within this distance, relative to the weights, if the value is much the same.
 REACH = 2.0**-4
@@ -77,8 +78,10 @@ def noise_at(function: Function, weights: Floats) -> Noise:
 @np.errstate(all="ignore")
 def measure_noise(probe: Probe, weights: Floats) -> Floats:
     """A bound on the noise in each column that `probe` returns."""
-    short = _quieter_side(probe, weights, DOUBLE_SPAN)
-    return _spread(short if _varying(short).any() else _quieter_side(probe, weights, SINGLE_SPAN))
+    for span in (DOUBLE_SPAN, *SINGLE_SPANS):
+        if _varying(samples := _quieter_side(probe, weights, span)).any():
+            break
+    return _spread(samples)
 
 
 @np.errstate(all="ignore")
@@ -90,24 +93,26 @@ def _gradient_noise(function: Function, weights: Floats) -> tuple[Floats, float]
     """The bound for each coordinate, and the unit roundoff of the arithmetic that it comes from."""
     short = _quieter_side(function.probe, weights, DOUBLE_SPAN)
     noise = _spread(short[:, 1:])
-    if _varying(short[:, 1:]).any() and not _hides_coarser_type(function, weights, short):
-        return noise, _roundoff(short[:, 1:])
-    long = _quieter_side(function.probe, weights, SINGLE_SPAN)[:, 1:]
-    if not _varying(long).any():
-        return noise, DOUBLE_ROUNDOFF
-    louder = np.maximum(noise, _spread(long))
-    return louder, SINGLE.roundoff if louder.max() > COARSER * noise.max() else _roundoff(long)
+    answers = _varying(short[:, 1:]).any()
+    for span in SINGLE_SPANS:
+        if (answers or span > SINGLE_SPANS[0]) and not _shows_coarser_type(function, weights, span, short):
+            break
+        if _varying(long := _quieter_side(function.probe, weights, span)[:, 1:]).any():
+            louder = np.maximum(noise, _spread(long))
+            return louder, SINGLE.roundoff if louder.max() > COARSER * noise.max() else _roundoff(long)
+    return noise, _roundoff(short[:, 1:]) if answers else DOUBLE_ROUNDOFF
 
 
-def _hides_coarser_type(function: Function, weights: Floats, short: Floats) -> bool:
-    """A float32 operation among doubles stands still on the `short` line, and makes a longer one rough.
+def _shows_coarser_type(function: Function, weights: Floats, span: float, short: Floats) -> bool:
+    """A float32 operation stands still on the `short` line, and makes a longer one rough.
 
     So do kinks, but they show alike in the value and in the gradient, and rounding does not.
     """
-    long = function.probe(line(weights, SINGLE_SPAN))
-    roughness, foreseen = float(_deviation(long[:, 0])), _foreseen(long, weights, SINGLE_SPAN)
-    in_value = roughness > max(PLATEAU * foreseen, COARSER * _spread(short[:, :1]).item())
-    return in_value or foreseen > PLATEAU**2 * max(roughness, DOUBLE_ROUNDOFF * np.abs(long[:, 0]).max())
+    long = function.probe(line(weights, span))
+    roughness, foreseen = float(_deviation(long[:, 0])), _foreseen(long, weights, span)
+    rounding = DOUBLE_ROUNDOFF * np.abs(long[:, 0]).max()
+    in_value = roughness > max(PLATEAU * foreseen, COARSER * max(_deviation(short[:, 0]), rounding))
+    return bool(in_value or foreseen > PLATEAU**2 * max(roughness, rounding))
 
 
 def _quieter_side(probe: Probe, weights: Floats, span: float) -> Floats:
@@ -155,8 +160,10 @@ def _bound(samples: Callable[[int], Floats], foreseen: Callable[[int], float]) -
     for level in levels:
         shorter = samples(level)
         finer = _deviation(shorter)
-        # Where values repeat, the line is too short to cross the steps that rounding makes, or E is flat.
-        if not _varying(shorter).any() and PLATEAU * foreseen(top) <= deviation.max():
+        # Where values repeat, the line is too short to cross the steps that rounding makes, unless it lies in
+        # a flat region whose edge the longer line crossed.
+        edge = (longer == np.median(shorter)).sum() > 1 and PLATEAU * foreseen(top) > deviation.max()
+        if not _varying(shorter).any() and not edge:
             break
         steady = deviation.max() <= min(PLATEAU * finer.max(), LOUDEST * np.abs(longer).max())
         if steady and PLATEAU * foreseen(level) <= finer.max():

@@ -144,13 +144,7 @@ def test_lemmas_without_a_meaning_are_not_applicable():
     run, network = r1(steps=20), f1(steps=0).problem
     assert left_out(r1(lam=0, steps=20)) == {"penalty-within-error"}
     assert left_out(f1(lam=0, steps=20)) == {"inner-weight-bound"}
-    assert left_out(pv.observe(run.problem, None, run.weights)) == {
-        "descent-sum",
-        "step-squares-sum",
-        "steps-vanish",
-        "step-length",
-        "limit-point-premises",
-    }
+    assert not other_than("not-applicable", lemmas_of(pv.observe(run.problem, None, run.weights)))
     assert left_out(pv.train(network, pv.Batch(0.1), 20)) == {
         "sensitivity-sum",
         "input-change-bound",

@@ -17,7 +17,7 @@ def cases():
         yield pytest.param(library, case, id=f"{library}-{model}-{loss}-{arithmetic}-{warm_up}")
 
 
-@pytest.mark.parametrize(("library", "case"), cases())
+@pytest.mark.parametrize(("library", "case"), list(cases()))
 def test_a_correct_loop_holds_and_each_fault_is_violated(library, case):
     pytest.importorskip(library)
     runs = RUNS[library](case)

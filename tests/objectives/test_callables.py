@@ -99,8 +99,8 @@ def test_a_small_real_rise_is_caught(dtype, distance):
     value, gradient, a, b = least_squares(dtype=dtype)
     best = np.linalg.lstsq(a, b)[0]
     path = np.array([best + 1, best, best + distance]).astype(dtype)
-    finding = pv.check(pv.observe(pv.Objective(value, gradient, 4), None, path))["monotone"]
-    assert (finding.verdict, finding.step) == ("violated", 1)
+    with pytest.raises(AssertionError, match="monotone is violated at step 1"):
+        pv.testing.assert_monotone(pv.observe(pv.Objective(value, gradient, 4), None, path))
 
 
 def test_kinks_are_not_taken_for_noise():

@@ -49,7 +49,9 @@ VALID = [
 ]
 
 
-@pytest.mark.parametrize(("formula", "function"), VALID, ids=[ascii(formula[:30]) for formula, _ in VALID])
+@pytest.mark.parametrize(
+    ("formula", "function"), VALID, ids=[ascii(str(formula)[:30]) for formula, _ in VALID]
+)
 def test_the_value_gradient_and_hessian_are_those_of_the_function(formula, function):
     def derivative(*orders):
         return float(mpmath.diff(function, AT, orders))
