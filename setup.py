@@ -19,7 +19,7 @@ KERNELS = {
     "online": ("train/tuned/online", 4),
     "curvature": ("measure/curvature", 2),
     "rounding": ("measure/rounding", 2),
-    "variants": ("diagnose/faulty_steps", 1),
+    "faulty_steps": ("diagnose/faulty_steps", 1),
     "sweep": ("sweep/sweep", 4),
     "lemmas": ("papers/lemmas", 1),
     "intervals": ("prove/intervals", 1),

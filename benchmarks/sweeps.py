@@ -18,7 +18,7 @@ from pgdverify.sweeps.plan import random_starts
 OR = pv.Problem(pv.RecurrentNeuron(), pv.datasets.logical_or(), pv.L2(0.01))
 PARITY = pv.Problem(pv.FeedForward(3), pv.datasets.parity(3), pv.L2(0.001))
 RUNS = 2048
-# The second of each pair is the screen's worst case: nearly every step needs its accurate constant.
+# The second of each pair is the estimate's worst case: nearly every step needs its accurate constant.
 WORKLOADS = {
     "batch, 1,000 steps": (OR, pv.Batch(0.5), 1000),
     "batch, 3,000 steps": (OR, pv.Batch(0.5), 3000),

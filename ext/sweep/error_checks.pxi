@@ -2,7 +2,7 @@
 #
 # How E changes at each step of a sweep's runs: what `monotone` and `descent` need.
 #
-# Only steps that `check` is sure to pass are passed here. The rest is left to pgdverify/sweeps/settling.py.
+# Only steps that `check` is sure to pass are passed here. The rest is left to pgdverify/sweeps/quick_verdicts.py.
 
 cdef Pack rounding_at(const Network* network, Summary* summary, Pack* weights, Pack* in_gradient) noexcept nogil:
     """The bound on the rounding in E. Unless it is NULL, `in_gradient` receives the one for ∇E."""

@@ -6,7 +6,7 @@
 
 from libc.math cimport INFINITY
 
-# pgdverify.kernels.survey.Survey describes these.
+# pgdverify.kernels.summary.Summary describes these.
 cpdef enum Field:
     ENTRIES
     FINAL_ERROR

@@ -31,7 +31,7 @@ def draw(seeds, values):
             draw_uniform(words[run], rows + run * size, size)
 
 
-def survey_runs(network, weights, settings, Py_ssize_t steps, bint online, results, stop):
+def summarise_runs(network, weights, settings, Py_ssize_t steps, bint online, results, stop):
     """Advance each row of `weights` in place under that row of `settings`, and fill that row of `results`."""
     cdef Network net = unpack(network, stop)
     cdef Py_ssize_t runs = len(weights), size = net.size, pack, run

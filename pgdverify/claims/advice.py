@@ -11,9 +11,9 @@ from pgdverify import progress
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.selection import FIRST_LOOK, monotone_run, online_method, typed
 from pgdverify.claims.step_size import allowed_step_size, refuting_rise
-from pgdverify.constants import rates
-from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
-from pgdverify.constants.trace import epoch_constants, norms
+from pgdverify.evidence import rates
+from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
+from pgdverify.evidence.trace import epoch_constants, norms
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from pgdverify.bounds.activations import activation_bounds
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS, compare, undecided_steps
-from pgdverify.constants.activation_bounds import activation_bounds
-from pgdverify.constants.allowance import UNDERFLOW
-from pgdverify.constants.limit import FAR_OUTSIDE, Fate, growths
-from pgdverify.constants.trace import outer_count
+from pgdverify.evidence.allowance import UNDERFLOW
+from pgdverify.evidence.limit import FAR_OUTSIDE, Fate, growths
+from pgdverify.evidence.trace import outer_count
 from pgdverify.findings import Verdict
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem

@@ -5,9 +5,9 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
-from pgdverify.constants.limit import Fate
-from pgdverify.constants.rates import observed_online_rate, predicted_online_rate
-from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
+from pgdverify.evidence.limit import Fate
+from pgdverify.evidence.rates import observed_online_rate, predicted_online_rate
+from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Online
 

@@ -14,7 +14,7 @@ from pgdverify.claims.inequality import (
     undecided_steps,
 )
 from pgdverify.claims.monotone import slow_climb
-from pgdverify.constants.allowance import UNDERFLOW
+from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online

@@ -3,12 +3,12 @@
 from dataclasses import replace
 from functools import cached_property
 
-from pgdverify.constants.allowance import Allowance
-from pgdverify.constants.constant import Constant, estimate_constant, proved_safe_step_size
-from pgdverify.constants.limit import Limit, find_limit
-from pgdverify.constants.rates import Minimum, nearby_minimum
-from pgdverify.constants.trace import Trace, finite_entries, trace
 from pgdverify.errors import InputError
+from pgdverify.evidence.allowance import Allowance
+from pgdverify.evidence.constant import Constant, estimate_constant, proved_safe_step_size
+from pgdverify.evidence.limit import Limit, find_limit
+from pgdverify.evidence.rates import Minimum, nearby_minimum
+from pgdverify.evidence.trace import Trace, finite_entries, trace
 from pgdverify.loops.audit import Audit
 from pgdverify.training.run import Run
 

@@ -7,7 +7,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Outcome
 from pgdverify.claims.evidence import Evidence
-from pgdverify.constants.allowance import Steps, beyond_one_rounding, least_visible
+from pgdverify.evidence.allowance import Steps, beyond_one_rounding, least_visible
 from pgdverify.findings import Verdict
 from pgdverify.training.precision import SINGLE
 

@@ -13,7 +13,7 @@ from pgdverify.claims.inequality import (
     told_apart,
     undecided_steps,
 )
-from pgdverify.constants.allowance import least_visible
+from pgdverify.evidence.allowance import least_visible
 from pgdverify.findings import Verdict
 from pgdverify.training.run import Run
 from pgdverify.wording import counted

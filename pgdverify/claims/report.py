@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from pgdverify.claims.advice import Figure, advise
 from pgdverify.claims.evidence import Evidence
-from pgdverify.constants.constant import Constant
 from pgdverify.display import Displayed
+from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Finding, Verdict
 
 

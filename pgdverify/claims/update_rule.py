@@ -6,8 +6,8 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS, told_apart
-from pgdverify.constants.allowance import Steps
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.allowance import Steps
+from pgdverify.evidence.trace import norms
 from pgdverify.findings import Verdict
 from pgdverify.loops.audit import Audit
 from pgdverify.loops.comparison import Failure

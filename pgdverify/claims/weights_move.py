@@ -5,7 +5,7 @@ import numpy as np
 from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS
-from pgdverify.constants.allowance import least_visible
+from pgdverify.evidence.allowance import least_visible
 from pgdverify.findings import Verdict
 from pgdverify.loops.audit import Audit
 from pgdverify.loops.naming import listed

@@ -38,11 +38,11 @@ if TYPE_CHECKING:
     from pgdverify.kernels.portable import boxes as boxes
     from pgdverify.kernels.portable import curvature as curvature
     from pgdverify.kernels.portable import epochs as epochs
+    from pgdverify.kernels.portable import faulty_steps as faulty_steps
     from pgdverify.kernels.portable import intervals as intervals
     from pgdverify.kernels.portable import lemmas as lemmas
     from pgdverify.kernels.portable import online as online
     from pgdverify.kernels.portable import rounding as rounding
     from pgdverify.kernels.portable import sweep as sweep
-    from pgdverify.kernels.portable import variants as variants
 else:
     __getattr__ = _compiled

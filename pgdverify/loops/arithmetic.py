@@ -3,8 +3,8 @@
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Steps
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.allowance import Steps
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.comparison import TWINS, PathComparison
 from pgdverify.training.precision import FORMATS, SINGLE
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgdverify.constants.allowance import Allowance
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.allowance import Allowance
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.arithmetic import coarser_type, in_own_arithmetic
 from pgdverify.loops.causes.diagnose import Diagnosis, diagnose
 from pgdverify.loops.comparison import Failure, PathComparison

@@ -10,9 +10,9 @@ import numpy as np
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import ROUNDINGS_IN_AN_UPDATE, Allowance, Steps, weight_rounding
-from pgdverify.constants.trace import finite_entries, norms
 from pgdverify.errors import InputError
+from pgdverify.evidence.allowance import ROUNDINGS_IN_AN_UPDATE, Allowance, Steps, weight_rounding
+from pgdverify.evidence.trace import finite_entries, norms
 from pgdverify.kernels.jobs import History, Job, advance_online
 from pgdverify.kernels.workers import perform
 from pgdverify.loops.rules import Rule, Slip
@@ -252,7 +252,7 @@ class PathComparison:
         self.spent += CALL_COST + ARRAY_COST * ends.size
         if not rule.online:
             gradients = self._gradients(rule, starts)
-            kernels.variants.batch_steps(rule, rule.terms(problem), ends, gradients, step_sizes, velocity)
+            kernels.faulty_steps.batch_steps(rule, rule.terms(problem), ends, gradients, step_sizes, velocity)
             return ends
         assert isinstance(problem, Problem)
         self.spent += cost
@@ -262,7 +262,7 @@ class PathComparison:
             perform([partial(advance_online, problem.network, job)], cost)
             return ends
         arguments = (rule, rule.terms(problem), ends, step_sizes, velocity, noise, seed)
-        perform([partial(kernels.variants.epochs, problem.network, *arguments)], cost)
+        perform([partial(kernels.faulty_steps.epochs, problem.network, *arguments)], cost)
         return ends
 
     def _gradients(self, rule: Rule, states: Floats) -> Floats:
@@ -272,6 +272,7 @@ class PathComparison:
         gradients, cost = np.zeros_like(states), len(states) * self.step_cost
         self.spent += cost
         perform(
-            [partial(kernels.variants.data_gradients, self.problem.network, rule, states, gradients)], cost
+            [partial(kernels.faulty_steps.data_gradients, self.problem.network, rule, states, gradients)],
+            cost,
         )
         return gradients

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.comparison import PathComparison
 
 # A net input sums many rounded terms, so a kink is sought this many roundings of the weights away.

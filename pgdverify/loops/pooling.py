@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import ROUNDINGS_IN_AN_UPDATE, Steps
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.allowance import ROUNDINGS_IN_AN_UPDATE, Steps
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.comparison import MARGIN, STEP_SIZE_ROUNDINGS, PathComparison
 from pgdverify.problems.error_function import Positions
 

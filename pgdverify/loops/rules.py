@@ -6,7 +6,7 @@ from enum import IntEnum
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Steps
+from pgdverify.evidence.allowance import Steps
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Method, Online

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Allowance, least_visible
+from pgdverify.evidence.allowance import Allowance, least_visible
 from pgdverify.loops.audit import Audit
 from pgdverify.loops.comparison import measure_or_nan
 from pgdverify.problems.error_function import Positions

@@ -110,8 +110,8 @@ def _shows_coarser_type(function: Function, weights: Floats, span: float, short:
     """
     long = function.probe(line(weights, span))
     roughness, foreseen = float(_deviation(long[:, 0])), _foreseen(long, weights, span)
-    rounding = DOUBLE_ROUNDOFF * np.abs(long[:, 0]).max()
-    in_value = roughness > max(PLATEAU * foreseen, COARSER * max(_deviation(short[:, 0]), rounding))
+    rounding = DOUBLE_ROUNDOFF * float(np.abs(long[:, 0]).max())
+    in_value = roughness > max(PLATEAU * foreseen, COARSER * max(float(_deviation(short[:, 0])), rounding))
     return bool(in_value or foreseen > PLATEAU**2 * max(roughness, rounding))
 
 

@@ -85,7 +85,7 @@ class _Tester:
                 groups += ((group, moves < MANY_MOVES) for group in _shared(kind, moves))
         while groups and len(faults) < ENOUGH_FAULTS:
             group, divisible = groups.popleft()
-            move, mismatch, tolerance = self._screen(group)
+            move, mismatch, tolerance = self._first_look(group)
             if mismatch > tolerance and (fault := self._locate(group, move)):
                 faults.append(fault)
             elif divisible and len(group) > 1 and not mismatch <= tolerance:
@@ -110,7 +110,7 @@ class _Tester:
         stairs = np.where(np.isnan(stairs), np.inf, stairs)
         return Noise(max(noise.value, stairs[0]), np.maximum(noise.gradient, stairs[1:]))
 
-    def _screen(self, group: Coordinates) -> tuple[Floats, float, float]:
+    def _first_look(self, group: Coordinates) -> tuple[Floats, float, float]:
         """A move over which the gradient is nearly linear, the mismatch on it, and its tolerance."""
         move, shrink = _only(group, self.moves), 1.0
         for _ in range(ATTEMPTS):

@@ -8,8 +8,8 @@ from pgdverify import datasets
 from pgdverify.arguments import Floats
 from pgdverify.claims.check import check
 from pgdverify.claims.monotone import is_monotone
-from pgdverify.constants.spectrum import Spectrum
 from pgdverify.data.dataset import Dataset
+from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.findings import Verdict
 from pgdverify.papers import online_table, recurrent_table
 from pgdverify.papers.comparison import sine_start

@@ -36,7 +36,7 @@ class Continuation:
         self._most_steps, self._budget = most_steps, budget
         self._recent, self._taken, self._unstable = final[None], 0, 0
         self.trap: Trap | None = None
-        self._survey()
+        self._update_trap()
         self._new_blocks = self._train_on()
         while self.trap is None:
             next(self._new_blocks)
@@ -59,12 +59,12 @@ class Continuation:
             for _, block in self._train(self._recent[-1], stretch):
                 first, self._recent, self._taken = self._taken, block, self._taken + len(block) - 1
                 if self._taken == end:
-                    self._survey()
+                    self._update_trap()
                 yield first, block
         raise Undecided(f"{self._obstacle} The proof had trained {self._taken:,} more steps (extra_steps).")
 
     @np.errstate(all="ignore")
-    def _survey(self) -> None:
+    def _update_trap(self) -> None:
         """Update `trap`, or give up if more steps will not help."""
         eta, last, centre = self._method.eta, self._recent[-1], None
         if not np.isfinite(last).all():

@@ -14,7 +14,6 @@ from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Proof, settled_by_limit
 from pgdverify.proofs.enclosed import empty
 from pgdverify.proofs.intervals import Intervals
-from pgdverify.proofs.rehearsal import rehearse
 from pgdverify.proofs.subdivision import (
     ROUND,
     Neuron,
@@ -26,6 +25,7 @@ from pgdverify.proofs.subdivision import (
     is_exhausted,
     narrowest,
 )
+from pgdverify.proofs.trial_runs import run_trials
 from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.descent import DescentFromBox, widest_ball
@@ -84,10 +84,10 @@ def prove_descent(
     neuron = Neuron(run.problem, budget, threads)
     if not isinstance(run.method, Batch):
         raise Undecided("The run's method is not batch descent.")
-    eta, rehearsal = run.method.eta, rehearse(neuron, run.method, box)
+    eta, trials = run.method.eta, run_trials(neuron, run.method, box)
     with progress.task("proving descent from every start") as report:
-        ladder = Ladder(neuron, eta, rehearsal.trap, float(rehearsal.highest[0]))
-        steps = 2 * rehearsal.steps_to(ladder.best.level) + 32
+        ladder = Ladder(neuron, eta, trials.trap, float(trials.highest[0]))
+        steps = 2 * trials.steps_to(ladder.best.level) + 32
         inflow = Inflow(neuron, eta, box, steps, PATIENCE * steps)
         # A higher basin is dearer to prove and cheaper to reach, so the two searches get equal effort.
         while not inflow.search.finished:
@@ -96,14 +96,14 @@ def prove_descent(
             report(1)
     basin = ladder.best
     counts = basin.stability.evaluations, basin.census.search.evaluations, inflow.search.evaluations
-    region, trap = _rows(basin.region), rehearsal.trap
+    region, trap = _rows(basin.region), trials.trap
     return _proof(DescentFromBox(eta, _rows(box), region, basin.level, inflow.steps, trap, counts), run)
 
 
 def recheck(problem: Problem, statement: DescentFromBox, budget: Budget) -> None:
     """Repeat the three exhaustive parts, taking the trap as Arb has confirmed it."""
     neuron, starts = Neuron(problem, budget, None), Intervals(*statement.starts)
-    rehearse(neuron, Batch(statement.eta), starts)
+    run_trials(neuron, Batch(statement.eta), starts)
     basin = Basin(neuron, statement.eta, statement.trap, statement.level, Intervals(*statement.region))
     while not basin.proved:
         basin.advance()

@@ -8,7 +8,7 @@ from flint import arb
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.trace import epoch_constants
+from pgdverify.evidence.trace import epoch_constants
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, OutOfTime
 from pgdverify.proofs.certificate import record_of

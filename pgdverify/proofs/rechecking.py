@@ -13,7 +13,7 @@ from pgdverify.verifier.verification import UNDECIDED, CheckedStatement, Verific
 # One line a kind: "module:function". It takes (problem, statement, budget), redoes every part that Arb may
 # leave out, and raises `Undecided` unless they all go through.
 RECHECKS = {
-    "batch-convergence": "pgdverify.proofs.retracing:recheck",
+    "batch-convergence": "pgdverify.proofs.recheck_path:recheck",
     "online-convergence": "pgdverify.proofs.legs:recheck",
     "stationary-points": "pgdverify.proofs.stationary:recheck",
     "descent-from-box": "pgdverify.proofs.descent:recheck",

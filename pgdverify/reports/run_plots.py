@@ -15,11 +15,11 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.monotone import rises
 from pgdverify.claims.report import Report
 from pgdverify.claims.step_size import allowed_step_sizes, epoch_condition
-from pgdverify.constants import rates
-from pgdverify.constants.allowance import Steps
-from pgdverify.constants.constant import Constant
-from pgdverify.constants.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.errors import InputError
+from pgdverify.evidence import rates
+from pgdverify.evidence.allowance import Steps
+from pgdverify.evidence.constant import Constant
+from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, mathematical
 from pgdverify.reports.thinning import envelope, marked

@@ -10,8 +10,8 @@ from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, WEI
 from pgdverify.claims.inequality import told_apart
 from pgdverify.claims.report import Report
 from pgdverify.claims.step_size import STEP_SIZE
-from pgdverify.constants.constant import Constant
 from pgdverify.data.names import listed
+from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Finding, Verdict
 from pgdverify.proofs.searches import SEARCHES
 from pgdverify.wording import counted, rounded_down, rounded_up

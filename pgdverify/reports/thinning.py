@@ -3,7 +3,7 @@
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Steps
+from pgdverify.evidence.allowance import Steps
 
 # So many stretches of equal length, and as many of equal ratio, so that either kind of axis is drawn in full.
 STRETCHES = 400

@@ -14,7 +14,7 @@ lazy import pkgutil
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.kernels.workers import perform
-from pgdverify.sweeps.judging import judge_trials, replay_doubtful, suits_survey, survey_trials
+from pgdverify.sweeps.judging import judge_trials, replay_doubtful, suits_summary, summarise_trials
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import Rows
 from pgdverify.sweeps.trials import Trials
@@ -35,21 +35,21 @@ class Executor(Protocol):
 
 
 def on_threads(plan: Plan, chunks: Sequence[int], threads: int, receive: Receive) -> None:
-    surveyed: deque[tuple[int, Trials, Rows]] = deque()
+    summarised: deque[tuple[int, Trials, Rows]] = deque()
 
-    def survey(chunk: int, stop: Floats) -> None:
+    def summarise(chunk: int, stop: Floats) -> None:
         trials = plan.trials(plan.rows_of(chunk))
-        surveyed.append((chunk, trials, survey_trials(trials, stop)))
+        summarised.append((chunk, trials, summarise_trials(trials, stop)))
 
     def finish() -> None:
         # On this thread, the only one that Ctrl-C reaches.
-        chunk, trials, rows = surveyed.popleft()
+        chunk, trials, rows = summarised.popleft()
         receive(chunk, replay_doubtful(trials, rows))
 
-    # Without a survey, there is nothing for other threads to do but run ahead and fill the memory.
+    # Without a summary, there is nothing for other threads to do but run ahead and fill the memory.
     runs = min(plan.chunk_runs, plan.runs)
-    operations = plan.run_operations * runs * suits_survey(plan.problem.network, plan.steps, runs)
-    perform([partial(survey, chunk) for chunk in chunks], operations, threads, finish)
+    operations = plan.run_operations * runs * suits_summary(plan.problem.network, plan.steps, runs)
+    perform([partial(summarise, chunk) for chunk in chunks], operations, threads, finish)
 
 
 def on_executor(plan: Plan, chunks: Sequence[int], executor: Executor, receive: Receive) -> None:

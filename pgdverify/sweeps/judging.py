@@ -1,4 +1,4 @@
-"""The rows of some trials: from the compiled survey where that is sure, and from the claims' judges elsewhere."""
+"""The rows of some trials: from the compiled summary where that is sure, and from the claims' judges elsewhere."""
 
 import numpy as np
 
@@ -6,9 +6,9 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.evidence import Evidence
 from pgdverify.kernels.jobs import Job, advance_batch
 from pgdverify.kernels.network import Network
-from pgdverify.kernels.survey import fits_in_packs, survey
+from pgdverify.kernels.summary import fits_in_packs, summarise
+from pgdverify.sweeps.quick_verdicts import fill_sure_verdicts, weight_bounds
 from pgdverify.sweeps.rows import CLAIMS, NO_STEP, WITH_MARGIN, Rows, code, row_type
-from pgdverify.sweeps.settling import settle, weight_bounds
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
@@ -22,22 +22,22 @@ MOST_LONE_STEPS = 100_000
 CEILING_SHARE = 1 - 2.0**-50
 
 
-def suits_survey(network: Network, steps: int, runs: int) -> bool:
+def suits_summary(network: Network, steps: int, runs: int) -> bool:
     return fits_in_packs(network) and (
         runs >= FEWEST_PACKED_RUNS or network.operations <= CHEAP_OPERATIONS or steps > MOST_LONE_STEPS
     )
 
 
 def judge_trials(trials: Trials) -> Rows:
-    return replay_doubtful(trials, survey_trials(trials, np.zeros(1)))
+    return replay_doubtful(trials, summarise_trials(trials, np.zeros(1)))
 
 
-def survey_trials(trials: Trials, stop: Floats) -> Rows:
+def summarise_trials(trials: Trials, stop: Floats) -> Rows:
     """Rows marked `replayed` are still to be judged. Once `stop` is set, all are."""
     rows = np.zeros(len(trials), row_type(trials.problem.size))
     rows["replayed"] = True
     network = trials.problem.network
-    if not suits_survey(network, trials.steps, len(trials)):
+    if not suits_summary(network, trials.steps, len(trials)):
         return rows
     weights, start_error = np.array(trials.starts, order="C"), np.zeros(len(trials))
     advance_batch(
@@ -46,10 +46,10 @@ def survey_trials(trials: Trials, stop: Floats) -> Rows:
     with np.errstate(over="ignore"):
         ceiling = weight_bounds(start_error, trials.lam) ** 2 * CEILING_SHARE
     settings = np.column_stack([trials.eta, trials.lam, trials.beta, ceiling])
-    found = survey(network, weights, settings, trials.steps, trials.online, stop)
+    found = summarise(network, weights, settings, trials.steps, trials.online, stop)
     if not stop[0]:
         rows["final"] = weights
-        rows["replayed"] = settle(trials, start_error, found, rows)
+        rows["replayed"] = fill_sure_verdicts(trials, start_error, found, rows)
     return rows
 
 

@@ -9,8 +9,8 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.step_size import STEP_SIZE
-from pgdverify.constants.spectrum import Spectrum
 from pgdverify.display import Displayed
+from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.findings import Verdict
 from pgdverify.sweeps import tidy
 from pgdverify.sweeps.plan import Plan

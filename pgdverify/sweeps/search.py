@@ -14,9 +14,9 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.kernels.workers import perform
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.case import LIMITS, Case
-from pgdverify.sweeps.judging import replay_doubtful, survey_trials
+from pgdverify.sweeps.judging import replay_doubtful, summarise_trials
+from pgdverify.sweeps.quick_verdicts import weight_bounds
 from pgdverify.sweeps.rows import Rows, failing
-from pgdverify.sweeps.settling import weight_bounds
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Method
 
@@ -126,7 +126,7 @@ def _successor(parent: _Parent | None, child: _Parent) -> _Parent | None:
 
 def _judged(trials: Trials, operations: int) -> Rows:
     results: list[Rows] = []
-    perform([lambda stop: results.append(survey_trials(trials, stop))], operations)
+    perform([lambda stop: results.append(summarise_trials(trials, stop))], operations)
     return replay_doubtful(trials, results[0])
 
 

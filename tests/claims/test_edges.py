@@ -8,7 +8,7 @@ from support.problems import random_problem
 import pgdverify as pv
 from pgdverify.claims.monotone import is_monotone
 from pgdverify.claims.selection import select_step_size
-from pgdverify.constants.spectrum import Spectrum
+from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.training.train import random_start
 
 

@@ -5,7 +5,7 @@ import pytest
 
 import pgdverify as pv
 from pgdverify.claims.monotone import is_monotone
-from pgdverify.constants.spectrum import Spectrum
+from pgdverify.evidence.spectrum import Spectrum
 
 LIMITS = ("isolated-limit", "error-converges", "gradient-vanishes", "weights-converge")
 

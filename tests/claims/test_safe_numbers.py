@@ -63,7 +63,7 @@ def test_the_error_behind_the_proof_is_enclosed():
 
 
 def test_the_proof_rests_on_that_enclosure_in_checks_and_sweeps(monkeypatch):
-    monkeypatch.setattr("pgdverify.constants.constant.error_ceilings", lambda *arguments: np.inf)
+    monkeypatch.setattr("pgdverify.evidence.constant.error_ceilings", lambda *arguments: np.inf)
     run = r1(eta=0.01, steps=5)
     assert pv.check(run)["step-size"].verdict == "holds"
     assert pv.sweep(run.problem, run.method, 5, seeds=3).count("step-size", "holds") == 3

@@ -44,7 +44,7 @@ CALLS = {
     "lemmas": lambda read, written: kernels.lemmas.epoch_terms(
         NETWORK, ones(2, SIZE), read(ones(2)), 0.01, 1.0, 1, written(ones(2, 13)), STOP
     ),
-    "sweep": lambda read, written: kernels.sweep.survey_runs(
+    "sweep": lambda read, written: kernels.sweep.summarise_runs(
         NETWORK,
         ones(2, SIZE),
         read(ones(2, 4)),

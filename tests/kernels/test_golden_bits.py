@@ -15,7 +15,7 @@ import pgdverify as pv
 from pgdverify import kernels
 from pgdverify.kernels import analysis, lemma_terms
 from pgdverify.kernels.cpu import instruction_sets
-from pgdverify.kernels.survey import survey
+from pgdverify.kernels.summary import summarise
 
 RECORD = Path(__file__).with_name("golden_bits.json")
 HISTORY = ("error", "data_error", "gradient_norm", "weight_norm", "final")
@@ -73,7 +73,7 @@ def quantities(case):
         runs = pv.train_many(problem, method, STEPS, starts, eta=eta, lam=lam, threads=1)
         yield f"{name} train_many", [getattr(runs, field) for field in HISTORY]
         settings = np.column_stack([eta, lam, np.full(RUNS, 0.25), np.full(RUNS, problem.size / 3)])
-        summary = survey(network, starts.copy(), settings, STEPS, name == "online", np.zeros(1))._asdict()
+        summary = summarise(network, starts.copy(), settings, STEPS, name == "online", np.zeros(1))._asdict()
         # test_summary.py holds the climb to the history's bits.
         yield f"{name} summary", [summary[field] for field in sorted(summary.keys() - {"largest_climb"})]
 

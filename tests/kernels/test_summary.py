@@ -6,7 +6,7 @@ import pytest
 import pgdverify as pv
 from pgdverify import kernels
 from pgdverify.kernels.cpu import instruction_sets
-from pgdverify.kernels.survey import survey
+from pgdverify.kernels.summary import summarise
 
 RUNS = 70
 
@@ -40,7 +40,7 @@ def test_the_largest_climb(model, method, steps, monkeypatch):
     settings = np.c_[eta, lam, np.full(RUNS, method.beta if online else 0), np.full(RUNS, np.inf)]
     for name in instruction_sets():
         monkeypatch.setattr(kernels, "instruction_set", name)
-        summary = survey(problem.network, starts.copy(), settings, steps, online, np.zeros(1))
+        summary = summarise(problem.network, starts.copy(), settings, steps, online, np.zeros(1))
         np.testing.assert_array_equal(summary.largest_climb, expected)
     if steps > 1:
         assert (summary.largest_climb > np.maximum(summary.largest_rise, 0)).any()

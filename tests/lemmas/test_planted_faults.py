@@ -9,12 +9,12 @@ import pytest
 from support.cases import f1, f3, r1, sine_start
 
 import pgdverify as pv
+from pgdverify.bounds.lemmas import network_bounds, neuron_bounds
 from pgdverify.claims.catalogue import claims, named
 from pgdverify.claims.claim import Role
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import one_step, schedule, sensitivity
-from pgdverify.constants.lemma_bounds import network_bounds, neuron_bounds
-from pgdverify.constants.lemma_measures import measure_batch_steps
+from pgdverify.evidence.lemma_measures import measure_batch_steps
 
 
 def neuron():

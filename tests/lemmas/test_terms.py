@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import pgdverify as pv
-from pgdverify.constants.activation_bounds import activation_bounds
+from pgdverify.bounds.activations import activation_bounds
 from pgdverify.kernels.lemma_terms import EpochTerms, SequenceTerms, epoch_terms, sequence_terms
 from pgdverify.symbolic.precise import PreciseProblem
 

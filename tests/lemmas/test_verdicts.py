@@ -15,7 +15,7 @@ from pgdverify.claims.check import judge
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas.catalogue import LEMMAS, lemma_constants
 from pgdverify.claims.report import Report
-from pgdverify.constants import lemma_measures
+from pgdverify.evidence import lemma_measures
 from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
 
 # These follow from a theorem, so they fail with it. The others are true of every correct run.

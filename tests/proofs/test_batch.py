@@ -9,7 +9,7 @@ from support.proofs import case_r1, or_problem, random_problem
 
 import pgdverify as pv
 from pgdverify.proofs.budget import Budget
-from pgdverify.proofs.retracing import recheck
+from pgdverify.proofs.recheck_path import recheck
 from pgdverify.symbolic.precise import PreciseProblem
 from pgdverify.verifier.document import serialise
 from pgdverify.verifier.verification import verify as verify_in_arb

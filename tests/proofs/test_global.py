@@ -14,8 +14,8 @@ from pgdverify.proofs.budget import Budget
 from pgdverify.proofs.certificate import record_of
 from pgdverify.proofs.intervals import Intervals
 from pgdverify.proofs.records import problem_of
-from pgdverify.proofs.rehearsal import Rehearsal, rehearse
 from pgdverify.proofs.subdivision import Neuron
+from pgdverify.proofs.trial_runs import TrialRuns, run_trials
 from pgdverify.verifier.document import serialise
 
 BOTH = ["stationary-points", "descent-from-box"]
@@ -158,12 +158,12 @@ def test_a_minimum_of_zero_is_verified(tmp_path):
 def test_far_starts_are_not_taken_for_another_basin():
     problem = pv.Problem(pv.RecurrentNeuron(bias=False), SERIES, pv.L2(0.3))
     neuron, box = Neuron(problem, Budget(600), 1), Intervals.around(np.zeros(2), 1e50)
-    assert rehearse(neuron, pv.Batch(0.1), box).trap.radius > 0
+    assert run_trials(neuron, pv.Batch(0.1), box).trap.radius > 0
 
 
 def test_slow_starts_are_given_more_steps(monkeypatch):
     run = run_of(TWO_BASINS, eta=0.02)
-    monkeypatch.setattr(Rehearsal, "steps_to", lambda self, level: 0)
+    monkeypatch.setattr(TrialRuns, "steps_to", lambda self, level: 0)
     (descent,) = pv.prove(run, statements="descent-from-box", starts=(0.1, 0.2)).statements
     assert descent.steps > 32
 

@@ -36,7 +36,7 @@ def flow():
 def judge(request, tmp_path, monkeypatch):
     """Leaves the exhaustive parts to Arb alone, or to the compiled search alone."""
     # Sampling would refute most of these statements before the intervals had to.
-    monkeypatch.setattr(descent, "rehearse", lambda *arguments: None)
+    monkeypatch.setattr(descent, "run_trials", lambda *arguments: None)
 
     def verdict(statement, record=RECORD):
         path, effort = tmp_path / "forged.json", HOPELESS * (request.param == "compiled")

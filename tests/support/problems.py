@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import strategies
 
 import pgdverify as pv
-from pgdverify.constants.constant import proved_safe_step_size
+from pgdverify.evidence.constant import proved_safe_step_size
 
 seeds = strategies.integers(0, 2**32 - 1)
 

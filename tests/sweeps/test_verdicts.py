@@ -9,9 +9,9 @@ from support.sweeps import OR, PARITY, assert_equals_check, assert_row_is_checks
 
 import pgdverify as pv
 from pgdverify import kernels
-from pgdverify.constants import constant
+from pgdverify.evidence import constant
 from pgdverify.kernels.cpu import instruction_sets
-from pgdverify.sweeps import judging, settling
+from pgdverify.sweeps import judging, quick_verdicts
 from pgdverify.sweeps.judging import judge_trials
 from pgdverify.sweeps.plan import random_starts
 from pgdverify.sweeps.trials import Trials
@@ -91,7 +91,7 @@ SWEEPS = {
     "saturated": (with_data(pv.FeedForward(2), 9, 2, scale=1e4), pv.Online(0.5, 0.1), 50, {}),
     "a wide network": (with_data(pv.FeedForward(70), 10, 9), pv.Online(0.1), 10, {}),
     "a long sequence": (with_data(pv.RecurrentNeuron(), 3000, 2), pv.Batch(1), 12, {"eta": [0.002, 0.1]}),
-    # Rounding changes where an epoch ends, so the largest γ is right only if the audit turns the screen off.
+    # Rounding changes where an epoch ends, so the largest γ is right only if the audit turns the estimate off.
     "chaotic epochs": (chaotic_problem(), pv.Online(2, 0.001), 30, {}),
 }
 
@@ -146,7 +146,7 @@ def test_few_runs_of_a_large_problem_go_one_by_one():
 
 def test_a_wrong_a_priori_bound_is_caught(monkeypatch):
     true_bound = constant.curvature_bound
-    for module in (constant, settling):
+    for module in (constant, quick_verdicts):
         monkeypatch.setattr(module, "curvature_bound", lambda *arguments: true_bound(*arguments) / 50)
     result = pv.sweep(OR, pv.Batch(0.5), 50, seeds=3)
     assert result.count("descent", "violated") == 3

@@ -8,7 +8,7 @@ import pytest
 import sympy
 
 import pgdverify as pv
-from pgdverify.constants.activation_bounds import activation_bounds
+from pgdverify.bounds.activations import activation_bounds
 from pgdverify.symbolic.definition import Definition, activation_function
 from pgdverify.symbolic.precise import PreciseProblem
 from pgdverify.symbolic.suprema import SLOPE, exact_bounds

@@ -8,7 +8,7 @@ from pgdverify.claims.convergence import GRADIENT_VANISHES, ISOLATED_LIMIT, WEIG
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import decay, limits, one_step, schedule, sensitivity, sums, within_epoch
 from pgdverify.claims.lemmas.judging import ConstantLemma
-from pgdverify.constants.constant import Constant
+from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Finding
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem

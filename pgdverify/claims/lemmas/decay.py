@@ -13,7 +13,7 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import Estimate, Limited, Rounding, constant_lemma, ratio
 from pgdverify.claims.lemmas.within_epoch import checked_points
-from pgdverify.constants.allowance import UNDERFLOW, Steps, weight_rounding
+from pgdverify.evidence.allowance import UNDERFLOW, Steps, weight_rounding
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 

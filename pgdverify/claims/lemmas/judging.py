@@ -11,8 +11,8 @@ from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS, Comparison, told_apart, undecided_steps
-from pgdverify.constants.allowance import UNDERFLOW, Steps, least_visible
-from pgdverify.constants.constant import Constant
+from pgdverify.evidence.allowance import UNDERFLOW, Steps, least_visible
+from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Verdict
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem

@@ -26,8 +26,8 @@ from pgdverify.claims.lemmas.judging import (
 )
 from pgdverify.claims.lemmas.sums import GRADIENT_SQUARES
 from pgdverify.claims.update_rule import UPDATE_RULE
-from pgdverify.constants.allowance import UNDERFLOW, weight_rounding
-from pgdverify.constants.limit import Fate
+from pgdverify.evidence.allowance import UNDERFLOW, weight_rounding
+from pgdverify.evidence.limit import Fate
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF

@@ -9,9 +9,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.bounds import lemmas as lemma_bounds
 from pgdverify.claims.boundedness import weight_bound_allowance
 from pgdverify.claims.evidence import Evidence
-from pgdverify.constants import lemma_bounds, lemma_measures
+from pgdverify.evidence import lemma_measures
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online
 

@@ -21,7 +21,7 @@ from pgdverify.claims.lemmas.judging import (
     ratio,
     unless,
 )
-from pgdverify.constants.allowance import UNDERFLOW, VISIBLE, Steps, least_visible
+from pgdverify.evidence.allowance import UNDERFLOW, VISIBLE, Steps, least_visible
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_up
 

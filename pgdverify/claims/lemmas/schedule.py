@@ -10,7 +10,7 @@ from pgdverify.claims.inequality import compare, told_apart
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import Limited, lemma, ratio
 from pgdverify.claims.step_size import STEP_SIZE, schedule_fault
-from pgdverify.constants.allowance import UNDERFLOW, Steps
+from pgdverify.evidence.allowance import UNDERFLOW, Steps
 from pgdverify.findings import Verdict
 from pgdverify.training.run import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_down, rounded_up

@@ -9,9 +9,9 @@ from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import lemma, needs_neuron
-from pgdverify.constants.allowance import UNDERFLOW
-from pgdverify.constants.trace import norms
 from pgdverify.data.dataset import Dataset
+from pgdverify.evidence.allowance import UNDERFLOW
+from pgdverify.evidence.trace import norms
 from pgdverify.findings import Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.symbolic.definition import Number, recurrent_input

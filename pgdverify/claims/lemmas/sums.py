@@ -22,7 +22,7 @@ from pgdverify.claims.lemmas.judging import (
     unless,
 )
 from pgdverify.claims.step_size import STEP_SIZE
-from pgdverify.constants.allowance import UNDERFLOW
+from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
 from pgdverify.training.methods import Online
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run

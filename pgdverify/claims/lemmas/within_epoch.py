@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from pgdverify.bounds.activations import is_linear
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import undecided_steps
@@ -19,7 +20,6 @@ from pgdverify.claims.lemmas.judging import (
     ratio,
     unless,
 )
-from pgdverify.constants.activation_bounds import is_linear
 from pgdverify.findings import Verdict
 from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
 from pgdverify.wording import exceeding, rounded_up

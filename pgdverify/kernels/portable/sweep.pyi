@@ -8,7 +8,7 @@ LANES: int
 FIELD_NAMES: list[str]
 
 def draw(seeds: NDArray[np.int64], values: Floats) -> None: ...
-def survey_runs(
+def summarise_runs(
     network: Network,
     weights: Floats,
     settings: Floats,

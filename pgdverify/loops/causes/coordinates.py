@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.causes.fitting import Cause, Fitter
 from pgdverify.loops.causes.wording import number
 from pgdverify.loops.naming import listed, named

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgdverify.constants.trace import norms
 from pgdverify.data.dataset import Dataset
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.causes.candidates import uniform_causes
 from pgdverify.loops.causes.coordinates import coordinate_causes, place_of_miss
 from pgdverify.loops.causes.fitting import Cause, Fitter

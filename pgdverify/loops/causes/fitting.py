@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Steps
-from pgdverify.constants.trace import norms
+from pgdverify.evidence.allowance import Steps
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.comparison import ARRAY_COST, MOST_KEPT_NUMBERS, PathComparison
 from pgdverify.loops.rules import Rule
 

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgdverify.constants.trace import norms
 from pgdverify.data.dataset import Dataset
+from pgdverify.evidence.trace import norms
 from pgdverify.loops.causes.fitting import LEAST_IMPROVEMENT, TEST_WORK
 from pgdverify.loops.comparison import PathComparison
 from pgdverify.problems.problem import Problem

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.arrival import negligible_move
-from pgdverify.constants.spectrum import Spectrum
+from pgdverify.evidence.arrival import negligible_move
+from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 

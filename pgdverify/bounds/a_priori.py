@@ -13,16 +13,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.network_bounds import (
+from pgdverify.bounds.network import (
     epoch_norm,
     epoch_region,
     gamma_from_hessians,
     network_derivatives,
     penalty_share,
 )
-from pgdverify.constants.neuron_bounds import neuron_derivatives
-from pgdverify.constants.sample_bounds import Derivatives, Region, Samples, sample_sizes
-from pgdverify.constants.upper_bounds import Upper
+from pgdverify.bounds.neuron import neuron_derivatives
+from pgdverify.bounds.samples import Derivatives, Region, Samples, sample_sizes
+from pgdverify.bounds.upper import Upper
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.problems.models import FeedForward, Model

@@ -7,10 +7,10 @@ from enum import Enum, auto
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import Allowance, update_rounding, weight_rounding
-from pgdverify.constants.arrival import arrival
-from pgdverify.constants.trace import LONGEST_CYCLE, TURNS, Trace, finite_entries, norms
 from pgdverify.errors import InputError
+from pgdverify.evidence.allowance import Allowance, update_rounding, weight_rounding
+from pgdverify.evidence.arrival import arrival
+from pgdverify.evidence.trace import LONGEST_CYCLE, TURNS, Trace, finite_entries, norms
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run

@@ -8,9 +8,9 @@ import numpy as np
 
 from pgdverify import progress
 from pgdverify.arguments import Floats
-from pgdverify.constants.activation_bounds import activation_bounds
-from pgdverify.constants.bounds import Extent
-from pgdverify.constants.trace import finite_entries, norms, outer_count, step_moves
+from pgdverify.bounds.a_priori import Extent
+from pgdverify.bounds.activations import activation_bounds
+from pgdverify.evidence.trace import finite_entries, norms, outer_count, step_moves
 from pgdverify.kernels.lemma_terms import EpochTerms, SequenceTerms, epoch_terms, sequence_terms
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgdverify.constants.activation_bounds import activation_bounds
-from pgdverify.constants.bounds import Extent
-from pgdverify.constants.network_bounds import network_derivatives, penalty_share
-from pgdverify.constants.neuron_bounds import neuron_derivatives
-from pgdverify.constants.sample_bounds import Region, sample_sizes
-from pgdverify.constants.upper_bounds import Upper, recurrence
+from pgdverify.bounds.a_priori import Extent
+from pgdverify.bounds.activations import activation_bounds
+from pgdverify.bounds.network import network_derivatives, penalty_share
+from pgdverify.bounds.neuron import neuron_derivatives
+from pgdverify.bounds.samples import Region, sample_sizes
+from pgdverify.bounds.upper import Upper, recurrence
 from pgdverify.problems.models import FeedForward, RecurrentNeuron
 from pgdverify.problems.problem import Problem
 

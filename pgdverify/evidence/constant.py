@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.bounds import curvature_bound, gamma_bound, safe_step_size
-from pgdverify.constants.trace import Trace
+from pgdverify.bounds.a_priori import curvature_bound, gamma_bound, safe_step_size
+from pgdverify.evidence.trace import Trace
 from pgdverify.kernels.enclosures import error_ceilings
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Online

@@ -12,7 +12,7 @@ from pgdverify.kernels.network import Network
 MOST_PACKED_NUMBERS = 1 << 19
 
 
-class Survey(NamedTuple):
+class Summary(NamedTuple):
     """`Field` of ext/sweep/summary.pxi, with a value for each run. A step or an entry is −1 where there is none.
 
     Extremes are taken over the finite entries.
@@ -60,11 +60,11 @@ def fits_in_packs(network: Network) -> bool:
     return 48 * network.size + tape <= MOST_PACKED_NUMBERS
 
 
-def survey(
+def summarise(
     network: Network, weights: Floats, settings: Floats, steps: int, online: bool, stop: Floats
-) -> Survey:
+) -> Summary:
     """Advance `weights` in place. `settings` has a row for each run: η, λ, β and the ceiling."""
     names = kernels.sweep.FIELD_NAMES
     results = np.zeros((len(weights), len(names)))
-    kernels.sweep.survey_runs(network, weights, settings, steps, online, results, stop)
-    return Survey(**dict(zip(names, np.ascontiguousarray(results.T), strict=True)))
+    kernels.sweep.summarise_runs(network, weights, settings, steps, online, results, stop)
+    return Summary(**dict(zip(names, np.ascontiguousarray(results.T), strict=True)))

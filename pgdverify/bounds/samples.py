@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgdverify.constants.activation_bounds import ErrorBounds, error_bounds
-from pgdverify.constants.upper_bounds import Upper
+from pgdverify.bounds.activations import ErrorBounds, error_bounds
+from pgdverify.bounds.upper import Upper
 from pgdverify.data.dataset import Dataset
 from pgdverify.problems.models import Model
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from pgdverify.constants.activation_bounds import activation_bounds, is_linear
-from pgdverify.constants.sample_bounds import Derivatives, Region, Samples
-from pgdverify.constants.upper_bounds import Upper, recurrence
+from pgdverify.bounds.activations import activation_bounds, is_linear
+from pgdverify.bounds.samples import Derivatives, Region, Samples
+from pgdverify.bounds.upper import Upper, recurrence
 from pgdverify.problems.models import RecurrentNeuron
 
 

@@ -25,7 +25,7 @@ ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
-class Rehearsal:
+class TrialRuns:
     """All the starts tried end in `trap`. `highest` is their greatest E at each entry."""
 
     trap: Trap
@@ -36,7 +36,7 @@ class Rehearsal:
 
 
 @np.errstate(all="ignore")
-def rehearse(neuron: Neuron, method: Batch, box: Intervals) -> Rehearsal:
+def run_trials(neuron: Neuron, method: Batch, box: Intervals) -> TrialRuns:
     corners = list(product(*zip(box.lower, box.upper, strict=True)))
     drawn = np.random.default_rng(0).uniform(box.lower, box.upper, (RANDOM_STARTS, neuron.size))
     starts = current = np.vstack([box.midpoint(), corners, drawn])
@@ -60,7 +60,7 @@ def rehearse(neuron: Neuron, method: Batch, box: Intervals) -> Rehearsal:
             continue
         outside = np.linalg.norm(current - trap.centre, axis=1) > trap.radius
         if not outside.any():
-            return Rehearsal(trap, np.concatenate(highest))
+            return TrialRuns(trap, np.concatenate(highest))
         if outside[0] and settled[0]:
             trap = None
         elif not outside[0] and (outside & settled).any():

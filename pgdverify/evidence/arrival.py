@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import UNDERFLOW, Allowance
-from pgdverify.constants.spectrum import DENSE_RESOLUTION, Spectrum
-from pgdverify.constants.trace import Trace
 from pgdverify.errors import InputError
+from pgdverify.evidence.allowance import UNDERFLOW, Allowance
+from pgdverify.evidence.spectrum import DENSE_RESOLUTION, Spectrum
+from pgdverify.evidence.trace import Trace
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run

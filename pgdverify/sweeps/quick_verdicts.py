@@ -1,4 +1,4 @@
-"""The verdicts that a survey leaves beyond doubt.
+"""The verdicts that a summary leaves beyond doubt.
 
 The judges in pgdverify.claims define every verdict. Each function here says what its judge is sure to find, with
 the judge's own allowance, and returns the runs where that is not sure. Those are given to the judge itself.
@@ -9,15 +9,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.bounds.a_priori import Extent, curvature_bound, gamma_bound
 from pgdverify.claims.boundedness import FELT, WEIGHT_BOUND, norm_allowance
 from pgdverify.claims.descent import DESCENT
 from pgdverify.claims.monotone import CLIMB, FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE, allowed_step_sizes, schedule_fault
-from pgdverify.constants.allowance import change_allowance, least_visible, step_drift, update_rounding
-from pgdverify.constants.bounds import Extent, curvature_bound, gamma_bound
-from pgdverify.constants.constant import safe_step_sizes
+from pgdverify.evidence.allowance import change_allowance, least_visible, step_drift, update_rounding
+from pgdverify.evidence.constant import safe_step_sizes
 from pgdverify.findings import Verdict
-from pgdverify.kernels.survey import Survey
+from pgdverify.kernels.summary import Summary
 from pgdverify.sweeps.rows import NO_STEP, Flags, Rows, code
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.methods import Online
@@ -36,13 +36,13 @@ def weight_bounds(start_error: Floats, lam: Floats) -> Floats:
 
 
 @np.errstate(all="ignore")
-def settle(trials: Trials, start_error: Floats, survey: Survey, rows: Rows) -> Flags:
+def fill_sure_verdicts(trials: Trials, start_error: Floats, summary: Summary, rows: Rows) -> Flags:
     """Fill `rows`, and return the runs that are still in doubt."""
     problem = trials.problem
-    extent = Extent(survey.largest_outer, survey.largest_norm)
+    extent = Extent(summary.largest_outer, summary.largest_norm)
     rows["start_error"] = start_error
     for name in ("constant", "final_error", "final_gradient_norm", "final_weight_norm"):
-        rows[name] = getattr(survey, name)
+        rows[name] = getattr(summary, name)
     if trials.online:
         rows["constant_bound"] = gamma_bound(problem.model, problem.data, trials.lam, trials.eta, extent)
         rows["safe_eta"] = np.nan
@@ -51,16 +51,18 @@ def settle(trials: Trials, start_error: Floats, survey: Survey, rows: Rows) -> F
         rows["safe_eta"] = np.where(
             np.isfinite(start_error), safe_step_sizes(problem, trials.lam, trials.starts), 0.0
         )
-    settling = _Settling(trials, survey, rows, least_visible(start_error), survey.entries <= trials.steps)
-    settling.finite()
-    step_size = settling.online_step_size if trials.online else settling.batch_step_size
-    return settling.monotone() | settling.descent() | settling.weight_bound() | step_size()
+    verdicts = _QuickVerdicts(
+        trials, summary, rows, least_visible(start_error), summary.entries <= trials.steps
+    )
+    verdicts.finite()
+    step_size = verdicts.online_step_size if trials.online else verdicts.batch_step_size
+    return verdicts.monotone() | verdicts.descent() | verdicts.weight_bound() | step_size()
 
 
 @dataclass(frozen=True, eq=False)
-class _Settling:
+class _QuickVerdicts:
     trials: Trials
-    survey: Survey
+    summary: Summary
     rows: Rows
     visible: Floats
     overflows: Flags
@@ -75,67 +77,67 @@ class _Settling:
         self.rows["step"][claim] = NO_STEP if step is None else np.where(fails, step, NO_STEP)
 
     def finite(self) -> None:
-        self.decide(FINITE.name, (self.overflows, Verdict.VIOLATED), step=self.survey.entries)
+        self.decide(FINITE.name, (self.overflows, Verdict.VIOLATED), step=self.summary.entries)
 
     def monotone(self) -> Flags:
         """The kernel has passed every step before `rise_step` on part of its allowance."""
-        survey, trials = self.survey, self.trials
-        of_weights = update_rounding(trials.problem, trials.method, survey.rise_weight_norm)
-        drift = step_drift(of_weights, survey.rise_step_size, survey.rise_gradient_rounding)
-        allowance = change_allowance(survey.rise_roundings, survey.rise_gradient_norms, drift)
-        rises = survey.rise_step != NO_STEP
-        violated = rises & ((survey.rise > allowance) | np.isinf(survey.rise))
+        summary, trials = self.summary, self.trials
+        of_weights = update_rounding(trials.problem, trials.method, summary.rise_weight_norm)
+        drift = step_drift(of_weights, summary.rise_step_size, summary.rise_gradient_rounding)
+        allowance = change_allowance(summary.rise_roundings, summary.rise_gradient_norms, drift)
+        rises = summary.rise_step != NO_STEP
+        violated = rises & ((summary.rise > allowance) | np.isinf(summary.rise))
         undecided = self.overflows | (trials.steps == 0)
         self.decide(
             MONOTONE.name,
             (violated, Verdict.VIOLATED),
             (undecided, Verdict.INCONCLUSIVE),
-            step=survey.rise_step,
+            step=summary.rise_step,
         )
         self.rows["margin"][MONOTONE.name] = np.where(
-            survey.largest_rise > -np.inf, 0 - survey.largest_rise, np.nan
+            summary.largest_rise > -np.inf, 0 - summary.largest_rise, np.nan
         )
-        climbs = survey.largest_climb > np.maximum(CLIMB * survey.largest_rise, 0)
-        doubtful: Flags = ~violated & (rises | climbs | (survey.largest_rise > self.visible))
+        climbs = summary.largest_climb > np.maximum(CLIMB * summary.largest_rise, 0)
+        doubtful: Flags = ~violated & (rises | climbs | (summary.largest_rise > self.visible))
         return doubtful
 
     def descent(self) -> Flags:
-        survey, trials, bound = self.survey, self.trials, self.rows["constant_bound"]
-        unjudged = (survey.entries < 2) | np.isinf(bound)
+        summary, trials, bound = self.summary, self.trials, self.rows["constant_bound"]
+        unjudged = (summary.entries < 2) | np.isinf(bound)
         if trials.online:
-            granted, lets_rise = bound, bound > survey.least_allowed
+            granted, lets_rise = bound, bound > summary.least_allowed
         else:
             granted, lets_rise = bound + trials.lam, (bound + trials.lam) * trials.eta > 1
-        untested = lets_rise | np.isnan(survey.constant)
+        untested = lets_rise | np.isnan(summary.constant)
         self.decide(DESCENT.name, (unjudged | self.overflows | untested, Verdict.INCONCLUSIVE))
         clear = (
-            (survey.needed <= granted * (1 - CLOSE_CALL))
-            & (2 * survey.forgiven <= self.visible)
-            & ~(survey.constant > bound)
+            (summary.needed <= granted * (1 - CLOSE_CALL))
+            & (2 * summary.forgiven <= self.visible)
+            & ~(summary.constant > bound)
         )
         doubtful: Flags = ~unjudged & ~clear
         return doubtful
 
     def weight_bound(self) -> Flags:
         """The kernel's ceiling is just under the bound's square. Its norms and the judge's differ by rounding."""
-        survey, lam = self.survey, self.trials.lam
+        summary, lam = self.summary, self.trials.lam
         bound = weight_bounds(self.rows["start_error"], lam)
-        escapes = survey.escape_entry != NO_STEP
+        escapes = summary.escape_entry != NO_STEP
         allowance = norm_allowance(self.trials.problem.size, DOUBLE_ROUNDOFF)
-        violated = escapes & (survey.escape_norm > bound * (1 + 2 * allowance))
-        untested = (self.trials.steps == 0) | (survey.largest_penalised < FELT * bound)
+        violated = escapes & (summary.escape_norm > bound * (1 + 2 * allowance))
+        untested = (self.trials.steps == 0) | (summary.largest_penalised < FELT * bound)
         self.decide(
             WEIGHT_BOUND.name,
-            (survey.entries == 0, Verdict.INCONCLUSIVE),
+            (summary.entries == 0, Verdict.INCONCLUSIVE),
             (lam == 0, Verdict.NOT_APPLICABLE),
             (violated, Verdict.VIOLATED),
             (self.overflows | untested, Verdict.INCONCLUSIVE),
-            step=survey.escape_entry,
+            step=summary.escape_entry,
         )
         self.rows["margin"][WEIGHT_BOUND.name] = np.where(
-            survey.entries, bound - survey.largest_penalised, np.nan
+            summary.entries, bound - summary.largest_penalised, np.nan
         )
-        doubtful: Flags = (survey.entries > 0) & (
+        doubtful: Flags = (summary.entries > 0) & (
             (escapes & ~violated)
             | (bound * np.sqrt(np.minimum(lam, 1)) < SMALLEST_BOUND)
             | (bound > LARGEST_BOUND)
@@ -143,9 +145,9 @@ class _Settling:
         return doubtful
 
     def batch_step_size(self) -> Flags:
-        survey, eta, safe = self.survey, self.trials.eta, self.rows["safe_eta"]
-        proved, unknown = eta < safe, np.isnan(survey.constant)
-        allowed = np.where(unknown, np.nan, allowed_step_sizes(survey.constant, self.trials.lam))
+        summary, eta, safe = self.summary, self.trials.eta, self.rows["safe_eta"]
+        proved, unknown = eta < safe, np.isnan(summary.constant)
+        allowed = np.where(unknown, np.nan, allowed_step_sizes(summary.constant, self.trials.lam))
         unmet = ~proved & (eta >= allowed)
         self.decide(
             STEP_SIZE.name,
@@ -153,24 +155,26 @@ class _Settling:
             (unknown, Verdict.INCONCLUSIVE),
             (unmet, Verdict.UNMET),
             (self.overflows, Verdict.INCONCLUSIVE),
-            step=survey.unmet_step,
+            step=summary.unmet_step,
         )
         self.rows["margin"][STEP_SIZE.name] = np.where(proved, safe, allowed) - eta
-        doubtful: Flags = (unmet & (survey.unmet_step == NO_STEP)) | (proved & (survey.rise_step != NO_STEP))
+        doubtful: Flags = (unmet & (summary.unmet_step == NO_STEP)) | (
+            proved & (summary.rise_step != NO_STEP)
+        )
         return doubtful
 
     def online_step_size(self) -> Flags:
-        survey, trials = self.survey, self.trials
+        summary, trials = self.summary, self.trials
         schedules, which = np.unique(trials.eta + 1j * trials.beta, return_inverse=True)
         faults = [schedule_fault(Online(pair.real, pair.imag)) for pair in schedules.tolist()]
         fault_margin = np.array([np.nan if fault is None else fault.margin for fault in faults])[which]
-        faulty, fails = ~np.isnan(fault_margin), survey.unmet_step != NO_STEP
+        faulty, fails = ~np.isnan(fault_margin), summary.unmet_step != NO_STEP
         self.decide(
             STEP_SIZE.name,
             (faulty | fails, Verdict.UNMET),
-            (np.isnan(survey.constant) | self.overflows, Verdict.INCONCLUSIVE),
-            step=survey.unmet_step,
+            (np.isnan(summary.constant) | self.overflows, Verdict.INCONCLUSIVE),
+            step=summary.unmet_step,
         )
-        margin = np.where(faulty & ~fails, fault_margin, survey.least_allowed - survey.constant)
+        margin = np.where(faulty & ~fails, fault_margin, summary.least_allowed - summary.constant)
         self.rows["margin"][STEP_SIZE.name] = margin
         return np.zeros(len(trials), dtype=bool)

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from pgdverify.constants import bounds
-from pgdverify.constants.bounds import Extent
+from pgdverify.bounds import a_priori as bounds
+from pgdverify.bounds.a_priori import Extent
 from pgdverify.data.dataset import Dataset
 from pgdverify.problems.activations import Identity, Logistic, Tanh
 from pgdverify.problems.models import FeedForward, RecurrentNeuron

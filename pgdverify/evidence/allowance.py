@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.foreign_rounding import derivative_rounding, implied_step_size
+from pgdverify.evidence.foreign_rounding import derivative_rounding, implied_step_size
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.methods import Batch, Method, Online

@@ -7,8 +7,8 @@ import numpy as np
 
 from pgdverify import progress
 from pgdverify.arguments import Floats
-from pgdverify.constants.allowance import weight_rounding
-from pgdverify.constants.bounds import Extent
+from pgdverify.bounds.a_priori import Extent
+from pgdverify.evidence.allowance import weight_rounding
 from pgdverify.kernels.analysis import online_constants
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import FeedForward

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from pgdverify.constants.activation_bounds import activation_bounds, is_linear
-from pgdverify.constants.sample_bounds import Derivatives, Region, Samples
-from pgdverify.constants.upper_bounds import Upper, final_value, perron_root, recurrence
+from pgdverify.bounds.activations import activation_bounds, is_linear
+from pgdverify.bounds.samples import Derivatives, Region, Samples
+from pgdverify.bounds.upper import Upper, final_value, perron_root, recurrence
 from pgdverify.problems.models import FeedForward
 
 # For N ↦ N₀ + cN³, this multiple of the first move finds a trap for c ≤ 0.147; none exists past 0.149.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.constants.upper_bounds import Upper
+from pgdverify.bounds.upper import Upper
 from pgdverify.problems.activations import Activation, Identity, Logistic, Tanh
 
 # Suprema for σ(x) = 1/(1 + e^−x) and targets in [0, 1], rounded up in the last digit.

@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from pgdverify import datasets
-from pgdverify.constants import activation_bounds, bounds
-from pgdverify.constants.bounds import Extent
-from pgdverify.constants.network_bounds import gamma_from_hessians
-from pgdverify.constants.upper_bounds import Upper, final_value, recurrence
+from pgdverify.bounds import a_priori as bounds
+from pgdverify.bounds import activations as activation_bounds
+from pgdverify.bounds.a_priori import Extent
+from pgdverify.bounds.network import gamma_from_hessians
+from pgdverify.bounds.upper import Upper, final_value, recurrence
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.problems.activations import Identity, Logistic, Tanh
