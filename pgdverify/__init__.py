@@ -14,6 +14,7 @@ lazy from pgdverify.data.table import read_table
 lazy from pgdverify.data.weights import read_numbers
 lazy from pgdverify.errors import InputError
 lazy from pgdverify.findings import Finding, Verdict
+lazy from pgdverify.methods import Batch, Online
 lazy from pgdverify.objectives.objective import Objective
 lazy from pgdverify.papers.reproduction import reproduce
 lazy from pgdverify.problems.activations import Identity, Logistic, Tanh
@@ -29,7 +30,6 @@ lazy from pgdverify.sweeps.result import Sweep
 lazy from pgdverify.sweeps.sweeping import sweep
 lazy from pgdverify.symbolic.derivatives import check_derivative
 lazy from pgdverify.training.many import Runs, train_many
-lazy from pgdverify.training.methods import Batch, Online
 lazy from pgdverify.training.observe import observe
 lazy from pgdverify.training.recorder import Recorder
 lazy from pgdverify.training.run import Run

@@ -18,7 +18,7 @@ MODULES = {
 # Small modules that any layer may use, and that use no layer but `data`.
 SHARED = {
     *("arguments", "datasets", "display", "errors", "files"),
-    *("findings", "machine", "progress", "version", "wording"),
+    *("findings", "machine", "parts", "precision", "progress", "version", "wording"),
 }
 # Each is within one package. None may be added.
 REMAINING_CIRCLES = [

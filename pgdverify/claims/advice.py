@@ -11,13 +11,13 @@ from pgdverify import progress
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.selection import FIRST_LOOK, monotone_run, online_method, typed
 from pgdverify.claims.step_size import allowed_step_size, refuting_rise
+from pgdverify.engines.tuned import replay
 from pgdverify.evidence import rates
 from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.evidence.trace import epoch_constants, norms
+from pgdverify.methods import Batch, Method, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run
-from pgdverify.training.stepping import replay
 
 # A search brackets its boundary by factors of 4, then narrows it to 0.3 %.
 STRIDE = 4.0

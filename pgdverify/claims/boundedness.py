@@ -12,9 +12,10 @@ from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.evidence.limit import FAR_OUTSIDE, Fate, growths
 from pgdverify.evidence.trace import outer_count
 from pgdverify.findings import Verdict
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.training.run import Run
 from pgdverify.wording import exceeding, rounded_up
 
 # Where the weights stay under this share of their bound, the penalty is lost in the rounding of E(w⁰).

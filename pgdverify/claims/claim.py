@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from pgdverify.claims.evidence import Evidence
 from pgdverify.findings import Finding, Verdict
+from pgdverify.methods import Batch, Online
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 
 

@@ -9,7 +9,7 @@ from pgdverify.evidence.limit import Fate
 from pgdverify.evidence.rates import observed_online_rate, predicted_online_rate
 from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.findings import Verdict
-from pgdverify.training.methods import Online
+from pgdverify.methods import Online
 
 
 def judge_isolated_limit(evidence: Evidence) -> Outcome:

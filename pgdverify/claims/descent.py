@@ -16,8 +16,8 @@ from pgdverify.claims.inequality import (
 from pgdverify.claims.monotone import slow_climb
 from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
+from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
 from pgdverify.wording import exceeding, rounded_up
 
 # C_m and γ_n are accurate to this share of their size.

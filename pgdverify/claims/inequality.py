@@ -9,7 +9,7 @@ from pgdverify.claims.claim import Outcome
 from pgdverify.claims.evidence import Evidence
 from pgdverify.evidence.allowance import Steps, beyond_one_rounding, least_visible
 from pgdverify.findings import Verdict
-from pgdverify.training.precision import SINGLE
+from pgdverify.precision import SINGLE
 
 NO_STEPS = Outcome(Verdict.INCONCLUSIVE, "The run has no finite step to check; take at least one.")
 

@@ -11,9 +11,9 @@ from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.claims.monotone import is_monotone
 from pgdverify.findings import Finding, Verdict
+from pgdverify.methods import Batch, Method, Online
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import require_steps, train
 from pgdverify.wording import rounded_down

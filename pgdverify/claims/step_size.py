@@ -9,8 +9,8 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import Comparison, compare
 from pgdverify.claims.monotone import rises
 from pgdverify.findings import Verdict
+from pgdverify.methods import Batch, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Online
 from pgdverify.wording import rounded_down, rounded_up
 
 NO_CONSTANT = Outcome(

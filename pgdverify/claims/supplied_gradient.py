@@ -12,11 +12,11 @@ from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import told_apart
 from pgdverify.findings import Verdict
-from pgdverify.objectives.function import Function, scales
-from pgdverify.objectives.noise import generic_direction
 from pgdverify.objectives.objective import Objective
 from pgdverify.objectives.parameters import type_name
 from pgdverify.objectives.taylor import HALF, Fault, taylor_test
+from pgdverify.problems.measured.function import Function, scales
+from pgdverify.problems.measured.noise import generic_direction
 from pgdverify.training.run import Run
 from pgdverify.wording import counted, rounded_up
 

@@ -10,7 +10,7 @@ from pgdverify.findings import Verdict
 from pgdverify.loops.audit import Audit
 from pgdverify.loops.naming import listed
 from pgdverify.loops.stalls import FAR, Loss, groups, lost_moves, lowers_error
-from pgdverify.training.precision import SINGLE
+from pgdverify.precision import SINGLE
 
 
 @np.errstate(all="ignore")

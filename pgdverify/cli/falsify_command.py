@@ -9,12 +9,12 @@ from pgdverify.cli.output import add_json, require_writable, then_write
 from pgdverify.cli.problem_options import LAMBDA, add_problem_options, changed, method_name, problem_from
 from pgdverify.cli.ranges import numbers_in
 from pgdverify.files import write_atomically
+from pgdverify.methods import Batch, Online
 from pgdverify.reports import falsify_report, json_report
 from pgdverify.sweeps import falsifying
 from pgdverify.sweeps.case import FALSIFIABLE
 from pgdverify.sweeps.falsifying import Falsification, falsify, span
 from pgdverify.sweeps.pytest_case import IMPORTS
-from pgdverify.training.methods import Batch, Online
 
 # Theorem 1 sets no limit on η. The online paper asks for η₀ ≤ 1 and β < 1/η₀, and gives no least β.
 ETAS = {"batch": "0.01:100", "online": "0.01:1"}

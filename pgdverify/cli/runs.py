@@ -24,9 +24,9 @@ from pgdverify.cli.problem_options import (
     weights_in,
 )
 from pgdverify.errors import InputError
+from pgdverify.methods import Batch, Method
 from pgdverify.papers.experiments import EXPERIMENTS
 from pgdverify.symbolic.registry import Paper
-from pgdverify.training.methods import Batch, Method
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 

@@ -21,11 +21,11 @@ from pgdverify.cli.problem_options import (
     replay_command,
     steps_from,
 )
+from pgdverify.methods import Batch, Online
 from pgdverify.reports import json_report, sweep_report
 from pgdverify.sweeps.execution import dask_client
 from pgdverify.sweeps.plan import axis
 from pgdverify.sweeps.sweeping import SEEDS, sweep
-from pgdverify.training.methods import Batch, Online
 from pgdverify.training.train import START_SCALE
 
 ETAS = {"batch": "0.01:100:5", "online": "0.01,0.1,0.8"}

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.evidence.foreign_rounding import derivative_rounding, implied_step_size
+from pgdverify.methods import Batch, Method, Online
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Method, Online
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.training.run import Run
 
 Steps = NDArray[np.intp]
 

@@ -13,8 +13,8 @@ from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import UNDERFLOW, Allowance
 from pgdverify.evidence.spectrum import DENSE_RESOLUTION, Spectrum
 from pgdverify.evidence.trace import Trace
+from pgdverify.methods import Batch, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_down
 

@@ -9,8 +9,8 @@ from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import curvature_bound, gamma_bound, safe_step_size
 from pgdverify.evidence.trace import Trace
 from pgdverify.kernels.enclosures import error_ceilings
+from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.verifier.doubles import arithmetic_fault
 

@@ -12,9 +12,9 @@ from pgdverify.bounds.a_priori import Extent
 from pgdverify.bounds.activations import activation_bounds
 from pgdverify.evidence.trace import finite_entries, norms, outer_count, step_moves
 from pgdverify.kernels.lemma_terms import EpochTerms, SequenceTerms, epoch_terms, sequence_terms
+from pgdverify.methods import Online
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
 # E's whole gradient after every update would cost J times as much as the run. The points within epochs at

@@ -11,8 +11,8 @@ from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import Allowance, update_rounding, weight_rounding
 from pgdverify.evidence.arrival import arrival
 from pgdverify.evidence.trace import LONGEST_CYCLE, TURNS, Trace, finite_entries, norms
+from pgdverify.methods import Batch, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 

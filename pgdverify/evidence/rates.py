@@ -8,7 +8,7 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.evidence.arrival import negligible_move
 from pgdverify.evidence.spectrum import Spectrum
-from pgdverify.training.methods import Online
+from pgdverify.methods import Online
 from pgdverify.training.run import Run
 
 # The search for the limit takes about as many gradients as the run did, within these.

@@ -10,10 +10,10 @@ from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import Extent
 from pgdverify.evidence.allowance import weight_rounding
 from pgdverify.kernels.analysis import online_constants
+from pgdverify.methods import Online
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
 # The longest cycle that is looked for, and how many turns of it must be seen.

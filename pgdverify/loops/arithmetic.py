@@ -6,7 +6,7 @@ from pgdverify.arguments import Floats
 from pgdverify.evidence.allowance import Steps
 from pgdverify.evidence.trace import norms
 from pgdverify.loops.comparison import TWINS, PathComparison
-from pgdverify.training.precision import FORMATS, SINGLE
+from pgdverify.precision import FORMATS, SINGLE
 
 # A coarser type explains a miss of up to so many times what rounding the weights to that type does to the step.
 COARSE_MARGIN = 4

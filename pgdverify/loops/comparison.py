@@ -10,16 +10,17 @@ import numpy as np
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats
+from pgdverify.engines.tuned import block_steps
 from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import ROUNDINGS_IN_AN_UPDATE, Allowance, Steps, weight_rounding
 from pgdverify.evidence.trace import finite_entries, norms
 from pgdverify.kernels.jobs import History, Job, advance_online
 from pgdverify.kernels.workers import perform
 from pgdverify.loops.rules import Rule, Slip
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import Arithmetic, ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
-from pgdverify.training.stepping import block_steps
+from pgdverify.training.run import Run
 
 # Both the loop and this check round, and the loop may have rounded its data and constants too.
 MARGIN = 2

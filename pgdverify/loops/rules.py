@@ -7,9 +7,9 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.evidence.allowance import Steps
+from pgdverify.methods import Method, Online
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method, Online
 
 
 class Slip(IntEnum):

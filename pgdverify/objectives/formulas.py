@@ -12,8 +12,8 @@ from sympy.printing.numpy import SciPyPrinter
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
-from pgdverify.objectives.function import CallError, Function
 from pgdverify.objectives.real_functions import IN_NUMPY, with_gates, with_real_functions
+from pgdverify.problems.measured.function import CallError, Function
 from pgdverify.symbolic.notation import Expr
 from pgdverify.symbolic.spelling import spelling
 from pgdverify.symbolic.text import parse_formula

@@ -12,9 +12,9 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
-from pgdverify.objectives.function import Function
 from pgdverify.objectives.jax_inspection import inspected
 from pgdverify.objectives.parameters import Parameters, coarsest_roundoff, failure
+from pgdverify.problems.measured.function import Function
 
 # The value, from the parameters' leaves. It is made when first needed, in the mode that it is for.
 type Maker = Callable[[], Callable[[list[Any]], Any]]

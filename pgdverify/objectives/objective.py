@@ -13,14 +13,14 @@ from numpy.typing import ArrayLike, NDArray
 from pgdverify.arguments import Floats, non_negative, require_memory, whole_number
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History
-from pgdverify.objectives.curvature import Hessian, step_constants
-from pgdverify.objectives.function import Function, from_callables, length
-from pgdverify.objectives.noise import NoiseMeter, gradient_roundoff
 from pgdverify.objectives.parameters import Parameters, one_vector
 from pgdverify.objectives.penalty import bias_mask, read_penalty
 from pgdverify.objectives.taylor import taylor_test
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import Arithmetic, ErrorFunction, Positions
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.problems.measured.curvature import Hessian, step_constants
+from pgdverify.problems.measured.function import Function, from_callables, length
+from pgdverify.problems.measured.noise import NoiseMeter, gradient_roundoff
 
 # C_m is given only if its error is below this share of it, or of the curvature that the step size tolerates.
 CONSTANT_SHARE = 1e-2

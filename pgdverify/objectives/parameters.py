@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
-from pgdverify.objectives.function import CallError, Function, length
-from pgdverify.objectives.noise import generic_direction, noise_at
+from pgdverify.precision import DOUBLE, FORMATS, SINGLE, as_doubles
 from pgdverify.problems.error_function import Arithmetic, Positions
-from pgdverify.training.precision import DOUBLE, FORMATS, SINGLE, as_doubles
+from pgdverify.problems.measured.function import CallError, Function, length
+from pgdverify.problems.measured.noise import generic_direction, noise_at
 
 # A value is within so many roundings of the exact one; past that, doubles changed the function itself.
 ROUNDINGS = 16

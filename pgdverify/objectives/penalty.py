@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.errors import InputError
-from pgdverify.objectives.function import Function, from_callables
+from pgdverify.problems.measured.function import Function, from_callables
 from pgdverify.problems.penalties import L2
 
 Mask = NDArray[np.bool_]

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.objectives.function import Function, scales
-from pgdverify.objectives.noise import Noise, generic_direction, noise_at
-from pgdverify.training.precision import FORMATS
+from pgdverify.precision import FORMATS
+from pgdverify.problems.measured.function import Function, scales
+from pgdverify.problems.measured.noise import Noise, generic_direction, noise_at
 
 Coordinates = NDArray[np.intp]
 

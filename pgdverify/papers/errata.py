@@ -11,6 +11,7 @@ from pgdverify.claims.monotone import is_monotone
 from pgdverify.data.dataset import Dataset
 from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.findings import Verdict
+from pgdverify.methods import Batch
 from pgdverify.papers import online_table, recurrent_table
 from pgdverify.papers.comparison import sine_start
 from pgdverify.papers.online_table import OnlineStudy
@@ -20,7 +21,6 @@ from pgdverify.papers.results import Erratum
 from pgdverify.problems.models import FeedForward, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch
 from pgdverify.training.train import train
 from pgdverify.wording import rounded_down, rounded_up
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from pgdverify import datasets
 from pgdverify.arguments import Floats
+from pgdverify.methods import Online
 from pgdverify.papers.comparison import Comparison, sine_start
 from pgdverify.papers.printed import TABLE_4_1
 from pgdverify.papers.results import Block, Table
@@ -13,7 +14,6 @@ from pgdverify.problems.models import FeedForward
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
 from pgdverify.training.many import Runs, train_many
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 

@@ -7,6 +7,7 @@ import numpy as np
 from pgdverify import datasets
 from pgdverify.arguments import Floats
 from pgdverify.data.dataset import Dataset
+from pgdverify.methods import Batch
 from pgdverify.papers.comparison import Comparison, sine_start
 from pgdverify.papers.printed import TABLE_1
 from pgdverify.papers.results import Block, Table
@@ -14,7 +15,6 @@ from pgdverify.problems.activations import Logistic
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch
 from pgdverify.training.observe import observe
 from pgdverify.training.run import Run
 from pgdverify.training.train import train

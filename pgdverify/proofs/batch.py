@@ -8,6 +8,7 @@ import numpy as np
 
 from pgdverify import progress
 from pgdverify.arguments import Floats, whole_number
+from pgdverify.methods import Batch
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Proof, settled_by_limit
@@ -15,7 +16,6 @@ from pgdverify.proofs.continuation import Continuation
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import Intervals, round_up
 from pgdverify.proofs.tracking import Tracker, joined
-from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.batch import BatchConvergence
 from pgdverify.verifier.trap import Trap

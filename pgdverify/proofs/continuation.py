@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.engines.tuned import replay
+from pgdverify.methods import Batch
 from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.tracking import joined
 from pgdverify.proofs.traps import Unstable, penalises_every_weight, stationary_point, trap_around
-from pgdverify.training.methods import Batch
-from pgdverify.training.stepping import replay
 from pgdverify.verifier.trap import Trap
 from pgdverify.wording import rounded_down
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from pgdverify import kernels, progress
 from pgdverify.arguments import Floats, finite_array
 from pgdverify.errors import InputError
+from pgdverify.methods import Batch
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.basins import Basin, Ladder
 from pgdverify.proofs.budget import Budget, Undecided
@@ -26,7 +27,6 @@ from pgdverify.proofs.subdivision import (
     narrowest,
 )
 from pgdverify.proofs.trial_runs import run_trials
-from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.descent import DescentFromBox, widest_ball
 from pgdverify.wording import rounded_up

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.evidence.trace import epoch_constants
+from pgdverify.methods import Batch, Online
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, OutOfTime
 from pgdverify.proofs.certificate import record_of
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import ULP, Intervals, round_up
 from pgdverify.proofs.matrices import eigenvalue_range
-from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.network import Network, network_of

@@ -7,6 +7,7 @@ from flint import arb
 
 from pgdverify import progress
 from pgdverify.arguments import Floats
+from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
 from pgdverify.proofs.certificate import Proof, settled_by_limit
@@ -14,7 +15,6 @@ from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import round_down
 from pgdverify.proofs.traps import NotNear, find_trap, require_small_enough
 from pgdverify.proofs.tube import TooWide, Tube
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.verifier.leg import WEIGHT_ROOM
 from pgdverify.verifier.online import OnlineConvergence, holding_step

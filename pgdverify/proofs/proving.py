@@ -7,11 +7,11 @@ from typing import Any
 
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
+from pgdverify.methods import Batch
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Certificate, Proof, record_of
 from pgdverify.proofs.searches import SEARCHES
-from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.doubles import arithmetic_fault
 

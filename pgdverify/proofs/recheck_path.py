@@ -3,14 +3,14 @@
 import math
 from bisect import bisect_right
 
+from pgdverify.engines.tuned import replay
+from pgdverify.methods import Batch
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import Intervals
 from pgdverify.proofs.tracking import Tracker, joined
 from pgdverify.proofs.traps import require_small_enough
-from pgdverify.training.methods import Batch
-from pgdverify.training.stepping import replay
 from pgdverify.verifier.batch import BatchConvergence
 
 

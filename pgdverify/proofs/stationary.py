@@ -8,6 +8,7 @@ import numpy as np
 
 from pgdverify import kernels, progress
 from pgdverify.arguments import Floats, positive
+from pgdverify.methods import Batch
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Proof, record_of
@@ -15,7 +16,6 @@ from pgdverify.proofs.intervals import ULP, Intervals, round_down, round_up
 from pgdverify.proofs.matrices import positive_definite
 from pgdverify.proofs.subdivision import Neuron, Subdivision, describe, in_full, is_exhausted, narrowest
 from pgdverify.proofs.traps import NotNear, stationary_point
-from pgdverify.training.methods import Batch
 from pgdverify.training.run import Run
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.precision import working_precision

@@ -6,12 +6,12 @@ from itertools import product
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.methods import Batch
 from pgdverify.proofs.budget import OutOfTime, Undecided
 from pgdverify.proofs.intervals import Intervals
 from pgdverify.proofs.subdivision import Neuron, describe
 from pgdverify.proofs.traps import find_trap
 from pgdverify.training.many import Runs, train_many
-from pgdverify.training.methods import Batch
 from pgdverify.verifier.trap import Trap
 
 RANDOM_STARTS = 64

@@ -7,12 +7,12 @@ import numpy as np
 from flint import arb
 
 from pgdverify.arguments import Floats
+from pgdverify.methods import Online
 from pgdverify.proofs.curves import DEGREE, Nodes, fit
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.epochs import above, arb_network
 from pgdverify.proofs.intervals import round_down, round_up
 from pgdverify.proofs.legs import contraction_below, defect_above, defects_at
-from pgdverify.training.methods import Online
 from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.leg import DISC, NODES, WEIGHT_ROOM, Leg
 from pgdverify.verifier.online import ends, span_of, step_size

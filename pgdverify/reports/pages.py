@@ -11,6 +11,7 @@ from pgdverify.claims.check import check, title_of
 from pgdverify.claims.report import Report
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
+from pgdverify.methods import Online
 from pgdverify.papers.results import Reproduction
 from pgdverify.proofs.certificate import Certificate
 from pgdverify.reports import run_plots, sweep_report
@@ -23,7 +24,6 @@ from pgdverify.reports.text import conclusion, is_proof, settings_line
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import CLAIMS, failure
 from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.wording import counted
 

@@ -20,10 +20,10 @@ from pgdverify.evidence import rates
 from pgdverify.evidence.allowance import Steps
 from pgdverify.evidence.constant import Constant
 from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
+from pgdverify.methods import Batch, Online
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, mathematical
 from pgdverify.reports.thinning import envelope, marked
-from pgdverify.training.methods import Batch, Online
 from pgdverify.training.run import Run
 from pgdverify.wording import counted, rounded_down, rounded_up
 

@@ -10,12 +10,12 @@ from matplotlib.ticker import PercentFormatter
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
+from pgdverify.methods import Online
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREY, VERMILION
 from pgdverify.reports.text import percentage
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import failure
-from pgdverify.training.methods import Online
 from pgdverify.wording import rounded_down
 
 # Even one seed in a million has a clear tint, and none has none.

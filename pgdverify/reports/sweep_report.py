@@ -7,12 +7,12 @@ from rich.text import Text
 
 from pgdverify.data.names import listed
 from pgdverify.findings import Verdict
+from pgdverify.methods import Online
 from pgdverify.reports.shell import pasteable
 from pgdverify.reports.terminal import STYLES, console, plain
 from pgdverify.reports.text import number, percentage, settings_line
 from pgdverify.sweeps.result import Cell, Sweep, Witness
 from pgdverify.sweeps.rows import CLAIM_NAMES, failure
-from pgdverify.training.methods import Online
 from pgdverify.wording import counted
 
 MOST_CELLS_SHOWN = 60

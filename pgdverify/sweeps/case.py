@@ -13,8 +13,8 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.monotone import FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.findings import Finding, Verdict
+from pgdverify.methods import Method, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from pgdverify.claims.evidence import Evidence
 from pgdverify.findings import Finding
+from pgdverify.methods import Online
 from pgdverify.sweeps.case import Case
 from pgdverify.symbolic.definition import Number, Vector
 from pgdverify.symbolic.precise import PreciseProblem
-from pgdverify.training.methods import Online
 
 DIGITS = 60
 SHOWN_DIGITS = 20

@@ -13,6 +13,7 @@ from pgdverify.claims.claim import Claim
 from pgdverify.claims.evidence import Evidence
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
+from pgdverify.methods import Method, Online
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps import shrinking
 from pgdverify.sweeps.case import FALSIFIABLE, Case
@@ -20,7 +21,6 @@ from pgdverify.sweeps.confirming import Confirmation, confirm
 from pgdverify.sweeps.plan import require_compiled, require_schedule, require_steps
 from pgdverify.sweeps.pytest_case import pytest_source
 from pgdverify.sweeps.search import Space, Span, generations
-from pgdverify.training.methods import Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import beta_of, require_scale
 from pgdverify.wording import counted

@@ -7,10 +7,10 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.kernels.jobs import Job, advance_batch
 from pgdverify.kernels.network import Network
 from pgdverify.kernels.summary import fits_in_packs, summarise
+from pgdverify.methods import Online
 from pgdverify.sweeps.quick_verdicts import fill_sure_verdicts, weight_bounds
 from pgdverify.sweeps.rows import CLAIMS, NO_STEP, WITH_MARGIN, Rows, code, row_type
 from pgdverify.sweeps.trials import Trials
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 
 # Fewer runs of a costlier problem than these go faster one by one, each with the lanes to itself.

@@ -13,10 +13,10 @@ from numpy.typing import ArrayLike
 from pgdverify import kernels
 from pgdverify.arguments import Floats, finite_array, non_negative, positive, require_memory, whole_number
 from pgdverify.errors import InputError
+from pgdverify.methods import Method, Online
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.rows import Integers, row_type
 from pgdverify.sweeps.trials import Trials
-from pgdverify.training.methods import Method, Online
 from pgdverify.training.train import beta_of, random_start, require_method, require_scale
 
 # Chunks depend on the plan alone. Each takes from 0.02 to 0.2 s, in whole packs on any processor.

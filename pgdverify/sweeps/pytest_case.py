@@ -5,10 +5,10 @@ import textwrap
 
 from pgdverify.arguments import Floats
 from pgdverify.findings import Finding
+from pgdverify.methods import Online
 from pgdverify.problems.activations import Activation, Logistic
 from pgdverify.problems.models import FeedForward, Model
 from pgdverify.sweeps.case import Case
-from pgdverify.training.methods import Online
 
 WIDTH = 79
 IMPORTS = "import pgdverify as pv\n"

@@ -18,10 +18,10 @@ from pgdverify.evidence.allowance import change_allowance, least_visible, step_d
 from pgdverify.evidence.constant import safe_step_sizes
 from pgdverify.findings import Verdict
 from pgdverify.kernels.summary import Summary
+from pgdverify.methods import Online
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.sweeps.rows import NO_STEP, Flags, Rows, code
 from pgdverify.sweeps.trials import Trials
-from pgdverify.training.methods import Online
-from pgdverify.training.run import DOUBLE_ROUNDOFF
 
 # An a priori bound that is this close to what a run needs is left to the judge.
 CLOSE_CALL = 1e-3

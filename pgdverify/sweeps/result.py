@@ -12,6 +12,7 @@ from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.display import Displayed
 from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.findings import Verdict
+from pgdverify.methods import Online
 from pgdverify.sweeps import tidy
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.replay import SAMPLES_FILE, check_command
@@ -26,7 +27,6 @@ from pgdverify.sweeps.rows import (
     failure,
     require_claim,
 )
-from pgdverify.training.methods import Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import START_SCALE
 from pgdverify.version import VERSION

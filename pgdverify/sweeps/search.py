@@ -12,13 +12,13 @@ from pgdverify.claims.claim import Claim
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.data.dataset import Dataset
 from pgdverify.kernels.workers import perform
+from pgdverify.methods import Method
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.case import LIMITS, Case
 from pgdverify.sweeps.judging import replay_doubtful, summarise_trials
 from pgdverify.sweeps.quick_verdicts import weight_bounds
 from pgdverify.sweeps.rows import Rows, failing
 from pgdverify.sweeps.trials import Trials
-from pgdverify.training.methods import Method
 
 GENERATION_OPERATIONS = 200_000_000
 FEWEST_RUNS, MOST_RUNS = 32, 128

@@ -7,12 +7,12 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.data.dataset import Dataset
+from pgdverify.methods import Online
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.case import Case
 from pgdverify.sweeps.rows import Integers
 from pgdverify.sweeps.search import Space
-from pgdverify.training.methods import Online
 
 type Fails = Callable[[Case], bool]
 """Whether a case is still a counterexample."""

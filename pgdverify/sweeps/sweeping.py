@@ -10,13 +10,13 @@ from pgdverify import progress
 from pgdverify.arguments import whole_number
 from pgdverify.errors import InputError
 from pgdverify.kernels.workers import available_threads
+from pgdverify.methods import Method
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.execution import Executor, on_executor, on_threads
 from pgdverify.sweeps.plan import make_plan
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import Rows, row_type
 from pgdverify.sweeps.store import Store
-from pgdverify.training.methods import Method
 from pgdverify.training.train import START_SCALE
 
 SEEDS = 100

@@ -11,9 +11,9 @@ from pgdverify import progress
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
+from pgdverify.methods import Online
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import CLAIM_NAMES, MEASURES, NO_STEP, VERDICTS, WITH_MARGIN, Rows
-from pgdverify.training.methods import Online
 
 if TYPE_CHECKING:
     import pandas

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.methods import Method, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method, Online
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 

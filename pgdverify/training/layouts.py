@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from pgdverify.arguments import Floats
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
+from pgdverify.methods import Method, Online
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method, Online
 from pgdverify.training.train import train
 
 type Shapes = Mapping[str, tuple[int, ...]]

@@ -8,14 +8,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify.arguments import Floats, finite_array, require_memory, whole_number
+from pgdverify.engines.tuned import advance
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History, Job
 from pgdverify.kernels.network import aligned
 from pgdverify.kernels.workers import available_threads
+from pgdverify.methods import Method
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method
 from pgdverify.training.run import Run
-from pgdverify.training.stepping import advance
 from pgdverify.training.train import beta_of, require_method
 from pgdverify.wording import counted
 

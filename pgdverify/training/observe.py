@@ -9,12 +9,11 @@ import numpy as np
 from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.data.weights import Numbers
+from pgdverify.engines.tuned import block_steps
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History
-from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Method, Online
-from pgdverify.training.precision import (
+from pgdverify.methods import Batch, Method, Online
+from pgdverify.precision import (
     DOUBLE,
     SINGLE,
     WHOLE,
@@ -23,8 +22,9 @@ from pgdverify.training.precision import (
     shown_precision,
     stated_roundoff,
 )
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
-from pgdverify.training.stepping import block_steps
 from pgdverify.training.train import require_method, train
 
 

@@ -8,10 +8,11 @@ import numpy as np
 
 from pgdverify.arguments import Floats, require_memory
 from pgdverify.errors import InputError
+from pgdverify.methods import Method
+from pgdverify.precision import DOUBLE, as_doubles, shown_precision, stated_roundoff
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.layouts import chosen_layout, possible_layouts
-from pgdverify.training.methods import Method
 from pgdverify.training.observe import observed_run, require_declaration
 from pgdverify.training.parameters import (
     is_torch_module,
@@ -21,7 +22,6 @@ from pgdverify.training.parameters import (
     unregistered,
     unregistered_message,
 )
-from pgdverify.training.precision import DOUBLE, as_doubles, shown_precision, stated_roundoff
 from pgdverify.training.run import Run
 
 # The rows, their stack and its rearrangement.

@@ -9,14 +9,13 @@ import numpy as np
 
 from pgdverify.arguments import Floats, require_memory
 from pgdverify.display import Displayed
+from pgdverify.engines.tuned import block_steps, replay
+from pgdverify.methods import Method
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method
-from pgdverify.training.stepping import block_steps, replay
 from pgdverify.wording import counted
-lazy from pgdverify.training import run_file
-
-DOUBLE_ROUNDOFF = 2.0**-53
+lazy from pgdverify.formats import run_file
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -14,16 +14,16 @@ from pgdverify.arguments import Floats, flag, non_negative, positive, real_array
 from pgdverify.data.columns import reading
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
+from pgdverify.formats.run_file import FORMAT, HEADER
 from pgdverify.kernels.jobs import History
+from pgdverify.methods import Batch, Method, Online
 from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.observe import measure_path, require_declaration
 from pgdverify.training.run import Run
-from pgdverify.training.run_file import FORMAT, HEADER
 from pgdverify.training.train import train
 
 # Two honest evaluations of one error function, even in float32, agree to this share of its size.

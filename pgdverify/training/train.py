@@ -7,14 +7,14 @@ from numpy.typing import ArrayLike
 
 from pgdverify import progress
 from pgdverify.arguments import Floats, non_negative, require_memory, whole_number
+from pgdverify.engines.tuned import advance
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History, Job
+from pgdverify.methods import Batch, Method, Online
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Batch, Method, Online
 from pgdverify.training.run import Run
-from pgdverify.training.stepping import advance
 
 START_SCALE = 0.5
 

@@ -5,9 +5,9 @@ import pytest
 
 import pgdverify as pv
 from pgdverify import kernels
+from pgdverify.engines import tuned
 from pgdverify.kernels import jobs, network, workers
 from pgdverify.kernels.cpu import instruction_sets
-from pgdverify.training import stepping
 
 FIELDS = ("error", "data_error", "gradient_norm", "weight_norm", "final")
 ACTIVATIONS = (pv.Logistic(), pv.Tanh(), pv.Logistic(0.8), pv.Identity())
@@ -129,8 +129,8 @@ class TestDivisionOfWork:
         problem, method, settings = random_case(shape, online)
         expected = pv.train_many(problem, method, steps, **settings)
         path = expected[5].weights
-        monkeypatch.setattr(stepping, "BLOCK_NUMBERS", 1)
-        monkeypatch.setattr(stepping, "BRIEF", 1)
+        monkeypatch.setattr(tuned, "BLOCK_NUMBERS", 1)
+        monkeypatch.setattr(tuned, "BRIEF", 1)
         packed(choice)
         runs = pv.train_many(problem, method, steps, **settings)
         assert_same_bits(runs, expected)

@@ -8,7 +8,7 @@ import pytest
 from support.cases import f1, r1, r3
 
 import pgdverify as pv
-from pgdverify.training import run_file
+from pgdverify.formats import run_file
 
 FILES = Path(__file__).parent / "files"
 

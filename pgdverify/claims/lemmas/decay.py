@@ -14,8 +14,9 @@ from pgdverify.claims.lemmas import measured
 from pgdverify.claims.lemmas.judging import Estimate, Limited, Rounding, constant_lemma, ratio
 from pgdverify.claims.lemmas.within_epoch import checked_points
 from pgdverify.evidence.allowance import UNDERFLOW, Steps, weight_rounding
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.problem import Problem
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.training.run import Run
 
 
 def _falling(

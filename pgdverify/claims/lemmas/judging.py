@@ -14,9 +14,10 @@ from pgdverify.claims.inequality import NO_STEPS, Comparison, told_apart, undeci
 from pgdverify.evidence.allowance import UNDERFLOW, Steps, least_visible
 from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Verdict
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.training.run import Run
 from pgdverify.wording import exceeding, rounded_up
 
 type Judge = Callable[[Evidence], Outcome]

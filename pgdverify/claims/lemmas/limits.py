@@ -29,8 +29,8 @@ from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.evidence.allowance import UNDERFLOW, weight_rounding
 from pgdverify.evidence.limit import Fate
 from pgdverify.findings import Verdict
-from pgdverify.training.methods import Online
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.methods import Online
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_up
 
 

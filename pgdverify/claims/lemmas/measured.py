@@ -13,8 +13,8 @@ from pgdverify.bounds import lemmas as lemma_bounds
 from pgdverify.claims.boundedness import weight_bound_allowance
 from pgdverify.claims.evidence import Evidence
 from pgdverify.evidence import lemma_measures
+from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
 
 Part = TypeVar("Part")
 

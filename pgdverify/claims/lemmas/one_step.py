@@ -22,7 +22,7 @@ from pgdverify.claims.lemmas.judging import (
     unless,
 )
 from pgdverify.evidence.allowance import UNDERFLOW, VISIBLE, Steps, least_visible
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_up
 
 

@@ -12,7 +12,7 @@ from pgdverify.claims.lemmas.judging import Limited, lemma, ratio
 from pgdverify.claims.step_size import STEP_SIZE, schedule_fault
 from pgdverify.evidence.allowance import UNDERFLOW, Steps
 from pgdverify.findings import Verdict
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_down, rounded_up
 
 # A step size takes three roundings and the other side at most seven. (5.6) is an equality at n = 1, and the

@@ -24,8 +24,9 @@ from pgdverify.claims.lemmas.judging import (
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
-from pgdverify.training.methods import Online
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.methods import Online
+from pgdverify.precision import DOUBLE_ROUNDOFF
+from pgdverify.training.run import Run
 from pgdverify.wording import rounded_up
 
 LETS_RISE = (

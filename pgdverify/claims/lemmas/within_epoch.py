@@ -21,7 +21,8 @@ from pgdverify.claims.lemmas.judging import (
     unless,
 )
 from pgdverify.findings import Verdict
-from pgdverify.training.run import DOUBLE_ROUNDOFF, Run
+from pgdverify.precision import DOUBLE_ROUNDOFF
+from pgdverify.training.run import Run
 from pgdverify.wording import exceeding, rounded_up
 
 

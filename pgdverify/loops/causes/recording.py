@@ -8,8 +8,8 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.evidence.trace import norms
 from pgdverify.loops.causes.fitting import LEAST_IMPROVEMENT, TEST_WORK
 from pgdverify.loops.comparison import PathComparison
+from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Online
 from pgdverify.training.train import train
 
 ROWS_TRIED = 4

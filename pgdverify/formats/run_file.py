@@ -12,9 +12,9 @@ from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
 from pgdverify.kernels.jobs import History
+from pgdverify.methods import Method
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method
 from pgdverify.version import VERSION
 
 FORMAT = 1

@@ -15,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.objectives.function import Function, scales
-from pgdverify.training.precision import SINGLE
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+from pgdverify.precision import DOUBLE_ROUNDOFF, SINGLE
+from pgdverify.problems.measured.function import Function, scales
 
 type Probe = Callable[[Floats], Floats]
 

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats, positive, real_array
 from pgdverify.errors import InputError
-from pgdverify.training.run import DOUBLE_ROUNDOFF
+
+DOUBLE_ROUNDOFF = 2.0**-53
 
 
 class Precision(NamedTuple):

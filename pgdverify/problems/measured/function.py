@@ -9,8 +9,8 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
+from pgdverify.precision import DOUBLE, as_doubles
 from pgdverify.problems.error_function import Arithmetic
-from pgdverify.training.precision import DOUBLE, as_doubles
 
 
 class CallError(InputError):

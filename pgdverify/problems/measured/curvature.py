@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.objectives.function import CallError, Function, length, scales
-from pgdverify.objectives.noise import (
+from pgdverify.problems.measured.function import CallError, Function, length, scales
+from pgdverify.problems.measured.noise import (
     DEVIATIONS,
     NoiseMeter,
     generic_direction,

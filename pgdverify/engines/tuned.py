@@ -13,8 +13,8 @@ from pgdverify.kernels import jobs
 from pgdverify.kernels.jobs import History, Job, advance_batch, advance_online
 from pgdverify.kernels.network import Network
 from pgdverify.kernels.workers import BRIEF, Call, perform
+from pgdverify.methods import Method, Online
 from pgdverify.problems.problem import Problem
-from pgdverify.training.methods import Method, Online
 
 # A block of a path should stay in the cache, yet hold enough steps to fill the lanes that analyse it.
 BLOCK_NUMBERS = 1 << 16

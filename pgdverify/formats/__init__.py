@@ -1,0 +1,1 @@
+"""The files in which runs are stored. docs/formats.md defines them."""

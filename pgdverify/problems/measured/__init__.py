@@ -1,0 +1,1 @@
+"""Curvature and rounding of a function that can only be called."""
