@@ -14,6 +14,8 @@ lazy from pgdverify.data.table import read_table
 lazy from pgdverify.data.weights import read_numbers
 lazy from pgdverify.errors import InputError
 lazy from pgdverify.findings import Finding, Verdict
+lazy from pgdverify.formulas.derivatives import check_derivative
+lazy from pgdverify.loops.recorder import Recorder
 lazy from pgdverify.methods import Batch, Online
 lazy from pgdverify.objectives.objective import Objective
 lazy from pgdverify.papers.reproduction import reproduce
@@ -28,10 +30,8 @@ lazy from pgdverify.reports.html import write_html
 lazy from pgdverify.sweeps.falsifying import Falsification, falsify
 lazy from pgdverify.sweeps.result import Sweep
 lazy from pgdverify.sweeps.sweeping import sweep
-lazy from pgdverify.symbolic.derivatives import check_derivative
 lazy from pgdverify.training.many import Runs, train_many
 lazy from pgdverify.training.observe import observe
-lazy from pgdverify.training.recorder import Recorder
 lazy from pgdverify.training.run import Run
 lazy from pgdverify.training.storage import load
 lazy from pgdverify.training.train import train

@@ -20,11 +20,8 @@ SHARED = {
     *("arguments", "datasets", "display", "errors", "files"),
     *("findings", "machine", "parts", "precision", "progress", "version", "wording"),
 }
-# Each is within one package. None may be added.
-REMAINING_CIRCLES = [
-    ["symbolic.comparison", "symbolic.derivatives"],
-    ["verifier.network", "verifier.statement"],
-]
+# `check` adds the lemmas on request.
+UPWARD = [("pgdverify.claims.catalogue", "papers"), ("pgdverify.claims.check", "papers")]
 
 
 def imported(path):
@@ -59,7 +56,7 @@ def test_a_package_imports_only_from_the_layers_below_it():
         package = package_of(module)
         others = {package_of(name) for name in names & MODULES.keys()} - SHARED - {package}
         against += [(module, other) for other in others if depth[other] <= depth[package]]
-    assert against == []
+    assert [link for link in against if link not in UPWARD] == []
 
 
 def circles(imports):
@@ -70,7 +67,7 @@ def circles(imports):
 
 
 def test_imports_form_no_circle():
-    assert [circle for circle in circles(IMPORTS) if circle not in REMAINING_CIRCLES] == []
+    assert circles(IMPORTS) == []
 
 
 def test_a_circle_would_be_seen():

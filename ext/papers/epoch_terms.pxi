@@ -6,7 +6,7 @@
 # A Secant's value belongs to the epoch's start and its change to the move so far. So the value of a sample's
 # gradient gives Δ_ij, its change r_ij, and the change of the hidden outputs ψ.
 
-# The fields are those of pgdverify.kernels.lemma_terms.EpochTerms, which explains them.
+# The fields are those of pgdverify.papers.shao_wu_liu.terms.EpochTerms, which explains them.
 cdef struct EpochTerms:
     Pack hidden_norm
     Pack hidden_change

@@ -4,7 +4,7 @@
 #
 # The Secant of S^j has the change ΔS^j, and by (14) the remainder δ₁ + δ₂.
 
-# The fields are those of pgdverify.kernels.lemma_terms.SequenceTerms, which explains them.
+# The fields are those of pgdverify.papers.ding_wang.terms.SequenceTerms, which explains them.
 cdef struct SequenceTerms:
     Pack largest_change
     Pack change_squares

@@ -32,7 +32,7 @@ THEOREMS = {
 def claims(lemmas: bool = False) -> tuple[Claim, ...]:
     if not lemmas:
         return (*HYPOTHESES, *PREMISES, *CONCLUSIONS)
-    from pgdverify.claims.lemmas.catalogue import LEMMAS
+    from pgdverify.papers.lemmas.catalogue import LEMMAS
 
     return claims() + LEMMAS
 

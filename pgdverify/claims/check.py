@@ -52,7 +52,7 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
 
 
 def _with_lemma_results(report: Report, evidence: Evidence) -> Report:
-    from pgdverify.claims.lemmas.catalogue import consequences, identities, lemma_constants
+    from pgdverify.papers.lemmas.catalogue import consequences, identities, lemma_constants
 
     settled = consequences({f.claim: f.explanation for f in report if f.verdict is Verdict.PROVED})
     findings = tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in report)

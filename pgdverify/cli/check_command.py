@@ -20,7 +20,8 @@ from pgdverify.cli.runs import (
     time_limit_from,
 )
 from pgdverify.errors import InputError
-from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
+from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
+from pgdverify.papers.authors import AUTHORS
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +66,7 @@ def _report(subject: Subject, arguments: argparse.Namespace) -> Report:
 
 
 def _both_papers(arguments: argparse.Namespace) -> Iterator[Report]:
-    from pgdverify.symbolic.audit import symbolic_findings
+    from pgdverify.papers.audit.findings import symbolic_findings
 
     symbolic = {claim.name for claim in SYMBOLIC_CLAIMS}
     for paper, subject in paper_subjects("check"):

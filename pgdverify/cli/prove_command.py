@@ -20,10 +20,10 @@ from pgdverify.cli.runs import (
     time_limit_from,
 )
 from pgdverify.errors import InputError
+from pgdverify.papers.authors import AUTHORS
 from pgdverify.papers.experiments import EXPERIMENTS
 from pgdverify.proofs.certificate import Certificate
 from pgdverify.proofs.proving import convergence_statement
-from pgdverify.symbolic.registry import AUTHORS
 from pgdverify.training.train import START_SCALE
 
 FURTHER_OPTIONS = ["--stationary-points", "--level", "--starts"]

@@ -25,8 +25,8 @@ from pgdverify.cli.problem_options import (
 )
 from pgdverify.errors import InputError
 from pgdverify.methods import Batch, Method
+from pgdverify.papers.authors import Paper
 from pgdverify.papers.experiments import EXPERIMENTS
-from pgdverify.symbolic.registry import Paper
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 

@@ -12,11 +12,11 @@ from sympy.printing.numpy import SciPyPrinter
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
+from pgdverify.formulas import Expr
+from pgdverify.formulas.spelling import spelling
+from pgdverify.formulas.text import parse_formula
 from pgdverify.objectives.real_functions import IN_NUMPY, with_gates, with_real_functions
 from pgdverify.problems.measured.function import CallError, Function
-from pgdverify.symbolic.notation import Expr
-from pgdverify.symbolic.spelling import spelling
-from pgdverify.symbolic.text import parse_formula
 
 # Constants are worked out with digits to spare, and then rounded to doubles.
 CONSTANT_DIGITS = 30

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 import sympy
 
+from pgdverify.formulas import Expr
 from pgdverify.objectives.formulas import symbol
 from pgdverify.objectives.ranges import SLACK, Wide, value_range
-from pgdverify.symbolic.notation import Expr
 
 # Cells are 1 % wide for weights from 2⁻²⁴ to 2²⁴, and coarser beyond.
 _EXPONENTS = np.concatenate([np.arange(-64, -24), np.arange(-24, 24, 1 / 64), np.arange(24, 1024, 1 / 2)])

@@ -7,7 +7,7 @@ from typing import Any
 
 import cloudpickle
 
-from pgdverify.training.parameters import is_torch_module
+from pgdverify.loops.parameters import is_torch_module
 
 _CACHED = type(cache(len))
 

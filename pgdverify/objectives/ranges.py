@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from pgdverify.symbolic.notation import Expr
+from pgdverify.formulas import Expr
 
 type Range = tuple[Any, Any]
 """Lower and upper ends. Long doubles, where they are wider, keep powers of the largest weights finite."""

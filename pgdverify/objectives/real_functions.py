@@ -9,7 +9,7 @@ import numpy as np
 import scipy.special
 import sympy
 
-from pgdverify.symbolic.notation import Expr
+from pgdverify.formulas import Expr
 
 
 class _Real(sympy.Function):  # type: ignore[misc]

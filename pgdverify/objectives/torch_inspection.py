@@ -8,8 +8,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from pgdverify.errors import InputError
+from pgdverify.loops.parameters import unregistered, unregistered_message
 from pgdverify.objectives.parameters import broadcast_note
-from pgdverify.training.parameters import unregistered, unregistered_message
 
 
 class Watcher(TorchFunctionMode):  # type: ignore[misc]

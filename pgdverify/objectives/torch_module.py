@@ -14,11 +14,11 @@ from torch.utils._pytree import tree_map_only
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
+from pgdverify.loops.parameters import by_name, require_initialised, unregistered, unregistered_message
 from pgdverify.objectives.parameters import Parameters, coarsest_roundoff, failure
 from pgdverify.objectives.torch_copies import autocast, fresh_tensors, isolated, private_data, private_module
 from pgdverify.objectives.torch_inspection import Watcher, require_own_parameters
 from pgdverify.problems.measured.function import Function
-from pgdverify.training.parameters import by_name, require_initialised, unregistered, unregistered_message
 
 # The value, from a copy of the module. The watcher, if there is one, is told where the loss begins.
 type Code = Callable[[Any, Watcher | None], Any]

@@ -80,3 +80,15 @@ def _dependence(column: str, cell: Cell) -> str:
         f"{column} depends on the unpublished start. Those tried give {cell.text(lowest)} to "
         f"{cell.text(highest)}, which {place} the printed value."
     )
+
+
+INFERRED = "This is inferred from the numbers, by searching for a match."
+
+
+def explains(matched: int, *rivals: int) -> bool:
+    """Several rows agree to four decimals, and none does under the rival conventions."""
+    return matched > 1 and not any(rivals)
+
+
+def plain_values(**values: float | np.floating) -> dict[str, float]:
+    return {name: value if isinstance(value, int) else float(value) for name, value in values.items()}

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pgdverify.symbolic.registry import Paper
+from pgdverify.papers.authors import Paper
 
 
 class Experiment(NamedTuple):

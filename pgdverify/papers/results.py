@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from pgdverify.display import Displayed
-from pgdverify.symbolic.registry import Paper
+from pgdverify.papers.authors import Paper
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from pgdverify.proofs.traps import NotNear, stationary_point
 from pgdverify.training.run import Run
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.precision import working_precision
-from pgdverify.verifier.statement import Rejected
+from pgdverify.verifier.rejection import Rejected
 from pgdverify.verifier.stationary import StationaryPoint, StationaryPoints
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS

@@ -16,7 +16,7 @@ from pgdverify.proofs.intervals import Intervals
 from pgdverify.verifier.level_set import half_widths
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.precision import working_precision
-from pgdverify.verifier.statement import Rejected
+from pgdverify.verifier.rejection import Rejected
 from pgdverify.verifier.subdivision import NARROWEST
 from pgdverify.verifier.verification import BITS
 

@@ -14,7 +14,7 @@ from pgdverify.proofs.matrices import positive_definite
 from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.precision import working_precision
-from pgdverify.verifier.statement import Rejected
+from pgdverify.verifier.rejection import Rejected
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS, MOST_FACTORS, MOST_WEIGHTS
 from pgdverify.wording import rounded_down, rounded_up

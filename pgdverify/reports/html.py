@@ -10,9 +10,9 @@ from markupsafe import Markup
 
 from pgdverify.claims.report import Report
 from pgdverify.files import write_atomically
+from pgdverify.papers.authors import AUTHORS
 from pgdverify.reports import images, text
 from pgdverify.reports.pages import Page, Result, page_of, run_page
-from pgdverify.symbolic.registry import AUTHORS
 from pgdverify.training.run import Run
 from pgdverify.version import VERSION
 

@@ -12,6 +12,8 @@ from pgdverify.claims.report import Report
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.methods import Online
+from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
+from pgdverify.papers.authors import AUTHORS
 from pgdverify.papers.results import Reproduction
 from pgdverify.proofs.certificate import Certificate
 from pgdverify.reports import run_plots, sweep_report
@@ -23,7 +25,6 @@ from pgdverify.reports.sweep_plots import sweep_map
 from pgdverify.reports.text import conclusion, is_proof, settings_line
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import CLAIMS, failure
-from pgdverify.symbolic.registry import AUTHORS, SYMBOLIC_CLAIMS
 from pgdverify.training.run import Run
 from pgdverify.wording import counted
 

@@ -10,9 +10,9 @@ from matplotlib.figure import Figure as Canvas
 from matplotlib.lines import Line2D
 
 from pgdverify.files import make_folder, write_atomically
+from pgdverify.papers.authors import AUTHORS
 from pgdverify.papers.results import Figure, Panel, Reproduction
 from pgdverify.reports.drawing import BLUE, GREEN, VERMILION, add_legend, logarithmic_steps, plain_ticks
-from pgdverify.symbolic.registry import AUTHORS
 
 # The largest λ takes the first.
 COLOURS = (BLUE, VERMILION, GREEN)

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from rich.console import Console
 from rich.table import Table as Grid
 
+from pgdverify.papers.authors import AUTHORS
 from pgdverify.papers.results import Block, Erratum, Reproduction, Table
 from pgdverify.reports.terminal import columns, console, plain
-from pgdverify.symbolic.registry import AUTHORS
 
 # Three values for each of so many printed columns fill 80 characters.
 COLUMNS_ABREAST = 2

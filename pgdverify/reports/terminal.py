@@ -13,6 +13,7 @@ from rich.text import Text
 from pgdverify.claims.claim import ARITHMETIC
 from pgdverify.claims.report import Report
 from pgdverify.findings import Finding, Verdict
+from pgdverify.papers.authors import AUTHORS
 from pgdverify.reports.shell import pasteable
 from pgdverify.reports.text import (
     MARKS,
@@ -25,7 +26,6 @@ from pgdverify.reports.text import (
     settings_line,
     upper_bound,
 )
-from pgdverify.symbolic.registry import AUTHORS
 
 STYLES = {
     Verdict.PROVED: "bold green",

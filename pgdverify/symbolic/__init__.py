@@ -1,1 +1,1 @@
-"""The definition of E, evaluated in high precision or differentiated by sympy, and the papers' formulas."""
+"""The definition of E, for any number type, and the reference that evaluates it in high precision."""

@@ -9,7 +9,8 @@ from pgdverify.verifier.balls import balls, norm_above
 from pgdverify.verifier.network import Network
 from pgdverify.verifier.precision import clock, working_precision
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, caveat_from, require
+from pgdverify.verifier.rejection import require
+from pgdverify.verifier.statement import Statement, caveat_from
 from pgdverify.verifier.trap import Trap
 
 # An enclosure this much narrower than the stated distance decides the comparison with it.

@@ -10,7 +10,8 @@ from pgdverify.verifier.level_set import require_penalised_neuron
 from pgdverify.verifier.network import Network
 from pgdverify.verifier.pieces import Piece
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, require
+from pgdverify.verifier.rejection import require
+from pgdverify.verifier.statement import Statement
 from pgdverify.verifier.stationary import no_others
 from pgdverify.verifier.subdivision import Cell, eigenvalues_below, is_inside, require_time, settle
 from pgdverify.verifier.trap import Trap

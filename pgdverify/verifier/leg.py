@@ -9,7 +9,7 @@ from pgdverify.verifier.balls import Balls, balls, norm_above, positive_definite
 from pgdverify.verifier.epoch import direction, jacobian, variation
 from pgdverify.verifier.network import FeedForward
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import require
+from pgdverify.verifier.rejection import require
 
 NODES = 16
 # Above the Lebesgue constant of up to 23 Chebyshev nodes.

@@ -6,7 +6,7 @@ from flint import arb
 from pgdverify.verifier.balls import norm_above
 from pgdverify.verifier.network import Network, activate
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Rejected, require
+from pgdverify.verifier.rejection import Rejected, require
 
 # Keeps the faces clear of the level set, and covers the rounding to a double.
 MARGIN = 1.0625

@@ -9,7 +9,7 @@ from flint import arb
 from pgdverify.verifier.balls import Balls, balls, product
 from pgdverify.verifier.problem import ActivationRecord, ProblemRecord
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import require
+from pgdverify.verifier.rejection import require
 
 ALL = slice(None)
 

@@ -10,7 +10,8 @@ from pgdverify.verifier.epoch import variation
 from pgdverify.verifier.leg import WEIGHT_ROOM, Leg, Span, curve
 from pgdverify.verifier.network import FeedForward, Network
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, caveat_from, require
+from pgdverify.verifier.rejection import require
+from pgdverify.verifier.statement import Statement, caveat_from
 from pgdverify.verifier.trap import Trap
 
 

@@ -1,20 +1,9 @@
 """What every kind of statement has in common."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar
 
-if TYPE_CHECKING:
-    from pgdverify.verifier.network import Network
-
-
-class Rejected(Exception):
-    """A step of the argument does not go through. The message names it."""
-
-
-def require(certain: object, failure: str) -> None:
-    """An Arb comparison is true only when certain, so state what must hold, and never its negation."""
-    if not certain:
-        raise Rejected(failure)
+from pgdverify.verifier.network import Network
 
 
 def caveat_from(entry: int) -> str:

@@ -12,7 +12,8 @@ from pgdverify.verifier.level_set import half_widths
 from pgdverify.verifier.network import Network
 from pgdverify.verifier.pieces import middles, radii, times
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, require
+from pgdverify.verifier.rejection import require
+from pgdverify.verifier.statement import Statement
 from pgdverify.verifier.subdivision import Cell, settle
 
 

@@ -11,7 +11,7 @@ from pgdverify.verifier.network import Network
 from pgdverify.verifier.pieces import Piece, middles
 from pgdverify.verifier.precision import clock
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import require
+from pgdverify.verifier.rejection import require
 
 # A piece this narrow, relative to its centre, that is still unsettled rejects the statement.
 NARROWEST = 2.0**-36

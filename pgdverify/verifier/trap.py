@@ -7,7 +7,8 @@ from flint import arb
 from pgdverify.verifier.balls import Balls, balls, norm_above, positive_definite, product
 from pgdverify.verifier.network import Network
 from pgdverify.verifier.records import Doubles
-from pgdverify.verifier.statement import Statement, require
+from pgdverify.verifier.rejection import require
+from pgdverify.verifier.statement import Statement
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,8 @@ from pgdverify.verifier.document import Document, read
 from pgdverify.verifier.doubles import arithmetic_fault
 from pgdverify.verifier.network import network_of
 from pgdverify.verifier.precision import clock, working_precision
-from pgdverify.verifier.statement import Rejected, Statement, require
+from pgdverify.verifier.rejection import Rejected, require
+from pgdverify.verifier.statement import Statement
 
 BITS = 128
 # A Hessian takes samples × weights factors and weights³ operations, which a short file could make any number.

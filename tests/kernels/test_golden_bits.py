@@ -13,9 +13,11 @@ import pytest
 
 import pgdverify as pv
 from pgdverify import kernels
-from pgdverify.kernels import analysis, lemma_terms
+from pgdverify.kernels import analysis
 from pgdverify.kernels.cpu import instruction_sets
 from pgdverify.kernels.summary import summarise
+from pgdverify.papers.ding_wang.terms import sequence_terms
+from pgdverify.papers.shao_wu_liu.terms import epoch_terms
 
 RECORD = Path(__file__).with_name("golden_bits.json")
 HISTORY = ("error", "data_error", "gradient_norm", "weight_norm", "final")
@@ -84,9 +86,9 @@ def quantities(case):
     yield "C", [analysis.batch_constants(network, starts[p], moves[p]) for p in parts]
     if network.hidden:
         yield "gamma", [analysis.online_constants(network, starts[p], eta[p], LAM) for p in parts]
-        yield "lemmas", [lemma_terms.epoch_terms(network, starts[:9], eta[:9], LAM, 1.0, case.samples // 2)]
+        yield "lemmas", [epoch_terms(network, starts[:9], eta[:9], LAM, 1.0, case.samples // 2)]
     else:
-        yield "lemmas", [lemma_terms.sequence_terms(network, starts, moves, 1.0, 1.0)]
+        yield "lemmas", [sequence_terms(network, starts, moves, 1.0, 1.0)]
 
 
 def digests(case):

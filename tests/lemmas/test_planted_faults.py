@@ -9,12 +9,14 @@ import pytest
 from support.cases import f1, f3, r1, sine_start
 
 import pgdverify as pv
-from pgdverify.bounds.lemmas import network_bounds, neuron_bounds
 from pgdverify.claims.catalogue import claims, named
 from pgdverify.claims.claim import Role
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.lemmas import one_step, schedule, sensitivity
-from pgdverify.evidence.lemma_measures import measure_batch_steps
+from pgdverify.papers.ding_wang import one_step, sensitivity
+from pgdverify.papers.ding_wang.bounds import neuron_bounds
+from pgdverify.papers.ding_wang.measures import measure_batch_steps
+from pgdverify.papers.shao_wu_liu import schedule
+from pgdverify.papers.shao_wu_liu.bounds import network_bounds
 
 
 def neuron():

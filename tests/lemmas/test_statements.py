@@ -10,7 +10,7 @@ from support.cases import f1, r1
 import pgdverify as pv
 from pgdverify.claims.catalogue import claims
 from pgdverify.claims.claim import Role
-from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
+from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
 
 PAGE = Path(__file__).parents[2] / "docs" / "statements.md"
 LABEL = r"(?:Theorem|Lemma|Remark|Table|Figure) [\d.]*\d(?:\([a-d]\))?|\(A\d\)|\([\d.]+\)"

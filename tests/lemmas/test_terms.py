@@ -5,7 +5,8 @@ import pytest
 
 import pgdverify as pv
 from pgdverify.bounds.activations import activation_bounds
-from pgdverify.kernels.lemma_terms import EpochTerms, SequenceTerms, epoch_terms, sequence_terms
+from pgdverify.papers.ding_wang.terms import SequenceTerms, sequence_terms
+from pgdverify.papers.shao_wu_liu.terms import EpochTerms, epoch_terms
 from pgdverify.symbolic.precise import PreciseProblem
 
 RNG = np.random.default_rng(3)

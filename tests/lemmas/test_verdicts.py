@@ -13,10 +13,10 @@ import pgdverify as pv
 from pgdverify.claims.catalogue import named
 from pgdverify.claims.check import judge
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.lemmas.catalogue import LEMMAS, lemma_constants
 from pgdverify.claims.report import Report
-from pgdverify.evidence import lemma_measures
-from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
+from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
+from pgdverify.papers.lemmas.catalogue import LEMMAS, lemma_constants
+from pgdverify.papers.shao_wu_liu import measures
 
 # These follow from a theorem, so they fail with it. The others are true of every correct run.
 FOLLOWS_FROM = {
@@ -182,7 +182,7 @@ def test_the_proofs_step_decides_where_the_bound_on_its_constant_overflows():
 def test_a_subset_of_an_epoch_is_stated(monkeypatch):
     names = ("hidden-output-change", "inner-gradient-change")
     assert not any("Checked" in lemmas_of(f1(steps=5))[name].explanation for name in names)
-    monkeypatch.setattr(lemma_measures, "WITHIN_EPOCH_OPERATIONS", 0)
+    monkeypatch.setattr(measures, "WITHIN_EPOCH_OPERATIONS", 0)
     assert all("after every 4 updates (1 of" in lemmas_of(f1(steps=5))[name].explanation for name in names)
 
 

@@ -11,8 +11,11 @@ from matplotlib.image import imread
 import pgdverify as pv
 from pgdverify.cli import reproduce_command
 from pgdverify.cli.main import main
-from pgdverify.papers import errata, online_table, printed, recurrent_table
 from pgdverify.papers.comparison import sine_start
+from pgdverify.papers.ding_wang import table as recurrent_table
+from pgdverify.papers.ding_wang.errata import missing_step_size
+from pgdverify.papers.shao_wu_liu import table as online_table
+from pgdverify.papers.shao_wu_liu.errata import other_total_error, saddle
 from pgdverify.reports.paper_figures import draw_panel
 
 
@@ -76,7 +79,7 @@ def test_the_result_pickles(result):
 
 
 def test_computed_values_do_not_follow_the_printed_ones(result, monkeypatch):
-    monkeypatch.setitem(printed.TABLE_4_1, 0.01, ("0.25000", "0.25195", "0.63597"))
+    monkeypatch.setitem(online_table.TABLE_4_1, 0.01, ("0.25000", "0.25195", "0.63597"))
     before, after = result.tables[1].rows[-1], online_table.OnlineStudy().table.rows[-1]
     assert [cell.matching for cell in after.cells] == [cell.matching for cell in before.cells]
     assert not after.reproduced
@@ -104,10 +107,10 @@ def test_every_erratum_is_confirmed_by_its_run(result):
 
 
 def test_an_erratum_is_not_confirmed_by_a_run_that_does_not_refute(monkeypatch):
-    assert not errata.missing_step_size(eta=0.5).confirmed
-    assert not errata.saddle(lam=0.1).confirmed
-    monkeypatch.setitem(printed.TABLE_4_1, 0.001, ("0.03360", "0.22433", "13.81066"))
-    assert not errata.other_total_error().confirmed
+    assert not missing_step_size(eta=0.5).confirmed
+    assert not saddle(lam=0.1).confirmed
+    monkeypatch.setitem(online_table.TABLE_4_1, 0.001, ("0.03360", "0.22433", "13.81066"))
+    assert not other_total_error().confirmed
 
 
 def test_the_terminal_shows_three_values_a_cell_within_80_columns(command):
@@ -120,7 +123,7 @@ def test_the_terminal_shows_three_values_a_cell_within_80_columns(command):
 
 
 def test_an_unconfirmed_erratum_fails_the_command(command, result):
-    status, output, _ = command(shown=replace(result, errata=(errata.saddle(lam=0.1),)))
+    status, output, _ = command(shown=replace(result, errata=(saddle(lam=0.1),)))
     assert status == 1
     assert "NOT confirmed" in output
 

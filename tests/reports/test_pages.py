@@ -15,11 +15,11 @@ from support.awkward_runs import RUNS, batch_sweep, online_sweep
 import pgdverify as pv
 from pgdverify.claims.catalogue import claims
 from pgdverify.cli.output import show_reports
+from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
 from pgdverify.papers.results import Reproduction
 from pgdverify.reports import terminal
 from pgdverify.reports.images import formula_address
 from pgdverify.reports.text import MARKS
-from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
 
 
 class Page(HTMLParser):

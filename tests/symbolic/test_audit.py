@@ -12,11 +12,17 @@ import pytest
 import sympy
 
 import pgdverify as pv
-from pgdverify.symbolic import online, printed, recurrent
-from pgdverify.symbolic.audit import activation_finding, symbolic_finding, symbolic_findings
-from pgdverify.symbolic.notation import AnyNeuron, Network, SizedNeuron, g
-from pgdverify.symbolic.registry import SYMBOLIC_CLAIMS
-from pgdverify.symbolic.suprema import SLOPE, exact_bounds
+from pgdverify.papers.audit import suprema
+from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
+from pgdverify.papers.audit.findings import activation_finding, symbolic_finding, symbolic_findings
+from pgdverify.papers.audit.notation import g
+from pgdverify.papers.audit.suprema import SLOPE, exact_bounds
+from pgdverify.papers.ding_wang import printed as recurrent_formulas
+from pgdverify.papers.ding_wang import proofs as recurrent
+from pgdverify.papers.ding_wang.notation import AnyNeuron, SizedNeuron
+from pgdverify.papers.shao_wu_liu import printed as online_formulas
+from pgdverify.papers.shao_wu_liu import proofs as online
+from pgdverify.papers.shao_wu_liu.notation import Network
 
 CLAIMS = {f"{claim.paper} {claim.name}": claim for claim in SYMBOLIC_CLAIMS}
 
@@ -67,6 +73,7 @@ SIZED_FAULTS = [fault for fault in FAULTS if not re.search("schedule|bounded", f
 
 
 def plant(monkeypatch, function, right, wrong):
+    (printed,) = (m for m in (online_formulas, recurrent_formulas, suprema) if hasattr(m, function))
     source = inspect.getsource(getattr(printed, function))
     assert source.count(right) == 1
     planted = {}
@@ -143,7 +150,7 @@ def test_the_neuron_of_any_size_is_the_definition(inputs, samples):
 
 
 def test_the_library_uses_the_schedule_that_was_proved():
-    exact = [printed.step_size(Fraction(0.8), Fraction(0.3), n) for n in range(50)]
+    exact = [online_formulas.step_size(Fraction(0.8), Fraction(0.3), n) for n in range(50)]
     assert pv.Online(0.8, 0.3).step_sizes(np.arange(50)) == pytest.approx(np.array(exact, float), rel=1e-15)
 
 
@@ -181,5 +188,5 @@ def test_formulas_are_valid_mathtext():
 
 
 def test_the_registry_does_not_import_sympy():
-    code = "import sys, pgdverify.symbolic.registry; sys.exit('sympy' in sys.modules)"
+    code = "import sys, pgdverify.papers.audit.catalogue; sys.exit('sympy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -12,7 +12,7 @@ import sympy
 from sympy import Abs, Piecewise, exp, log, sqrt
 
 import pgdverify as pv
-from pgdverify.symbolic.text import parse_formula
+from pgdverify.formulas.text import parse_formula
 
 # A limit that no machine reaches.
 check = partial(pv.check_derivative, time_limit=3600)

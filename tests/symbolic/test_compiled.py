@@ -9,9 +9,9 @@ import sympy
 
 import pgdverify as pv
 from pgdverify.bounds.activations import activation_bounds
+from pgdverify.papers.audit.suprema import SLOPE, exact_bounds
 from pgdverify.symbolic.definition import Definition, activation_function
 from pgdverify.symbolic.precise import PreciseProblem
-from pgdverify.symbolic.suprema import SLOPE, exact_bounds
 
 ACTIVATIONS = [pv.Logistic(), pv.Logistic(0.7), pv.Tanh(), pv.Identity()]
 LAYERS = [(pv.Logistic(), None), *itertools.product(ACTIVATIONS[1:], repeat=2)]

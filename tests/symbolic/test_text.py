@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pgdverify as pv
-from pgdverify.symbolic.text import parse_condition, parse_formula
+from pgdverify.formulas.text import parse_condition, parse_formula
 
 x, y = sympy.symbols("x y", real=True)
 

@@ -11,8 +11,8 @@ import pytest
 import sympy
 
 import pgdverify as pv
-from pgdverify.symbolic.enclosure import enclose
-from pgdverify.symbolic.time_limit import last_answer
+from pgdverify.formulas.enclosure import enclose
+from pgdverify.formulas.time_limit import last_answer
 
 
 def test_one_endless_integer_operation_is_stopped_off_the_main_thread():

@@ -1,0 +1,6 @@
+"""Reading the formulas that users write, and checking their derivatives."""
+
+from typing import Any
+
+type Expr = Any
+"""A sympy expression, or a Python integer."""

@@ -1,0 +1,1 @@
+"""What the two papers' printed formulas share: their notation, and the way that sympy proves them."""

@@ -1,0 +1,1 @@
+"""Ding and Wang: batch descent on the recurrent neuron."""

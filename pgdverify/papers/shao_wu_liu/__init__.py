@@ -1,0 +1,1 @@
+"""Shao, Wu and Liu: online descent on a network with one hidden layer."""
