@@ -82,9 +82,9 @@ FAULTS = [
         large_network,
         formula(network_bounds, "g.value * Upper.of(float(model.hidden)).sqrt()", "g.value"),
     ),
-    ("hidden-output-change", large_network, formula(network_bounds, " * _largest(samples.length)", "")),
+    ("hidden-output-change", large_network, formula(network_bounds, " * largest(samples.length)", "")),
     ("update-deviation", network, formula(network_bounds, ".delayed()[-1:]", ".delayed()[:1]")),
-    ("update-deviation", network, formula(network_bounds, "_largest(hessians)", "hessians[:1] * 0.2")),
+    ("update-deviation", network, formula(network_bounds, "largest(hessians)", "hessians[:1] * 0.2")),
     (
         "step-condition-persists",
         network,
@@ -94,7 +94,7 @@ FAULTS = [
     ("inner-weight-bound", network, history("path", lambda weights: 100 * weights)),
     ("sensitivity-sum", neuron, formula(sensitivity.coefficient, "j - k : j + 1", "j - k : j")),
     ("sensitivity-sum", neuron, formula(sensitivity.coefficient, "feedback**k", "(-feedback) ** k")),
-    ("input-change-bound", neuron, formula(neuron_bounds, "_largest(squares)", "squares[:1]")),
+    ("input-change-bound", neuron, formula(neuron_bounds, "largest(squares)", "squares[:1]")),
     ("input-change-bound", neuron, formula(measure_batch_steps, "moves, first,", "moves, 0.0,")),
     (
         "error-change-terms",
