@@ -16,6 +16,7 @@ from pgdverify.proofs.certificate import record_of
 from pgdverify.proofs.enclosed import Enclosed
 from pgdverify.proofs.intervals import ULP, Intervals, round_up
 from pgdverify.proofs.matrices import eigenvalue_range
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.training.run import Run
 from pgdverify.verifier.balls import balls
 from pgdverify.verifier.network import Network, network_of
@@ -34,12 +35,14 @@ def constant_enclosure(run: Run, time_limit: float = 60.0) -> float | None:
     None where there is no such step, no interval form of E, no finite bound, or not enough time.
     """
     budget = Budget(time_limit)
-    if not isinstance(run.problem, Problem) or run.method is None or not np.isfinite(run.error).all():
+    if beyond_scope(run.problem, run.method) or run.method is None or not np.isfinite(run.error).all():
         return None
+    assert isinstance(run.problem, Problem)
     try:
         if isinstance(run.method, Batch):
             bound = _batch_constant(run.problem, run.method, run, budget)
         else:
+            assert isinstance(run.method, Online)
             bound = _online_constant(Enclosed(run.problem), run.method, run, budget)
     except OutOfTime, FloatingPointError:
         return None

@@ -7,10 +7,11 @@ from typing import Any
 
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
-from pgdverify.methods import Batch
+from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Certificate, Proof, record_of
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.proofs.searches import SEARCHES
 from pgdverify.training.run import Run
 from pgdverify.verifier.doubles import arithmetic_fault
@@ -43,13 +44,12 @@ def prove(
     if unknown := set(options).difference(*taken.values()):
         raise InputError(f"{min(unknown)} is not an option of {' or '.join(searches)}; leave it out")
 
-    problem = record_of(run.problem) if isinstance(run.problem, Problem) else None
+    problem = None
     try:
-        if problem is None:
-            raise Undecided(
-                "Proofs need E in interval arithmetic, which exists only for a Problem with a "
-                "RecurrentNeuron or a FeedForward model."
-            )
+        if limit := beyond_scope(run.problem, run.method):
+            raise Undecided(f"Proofs need E in interval arithmetic, and cover {limit}.")
+        assert isinstance(run.problem, Problem)
+        problem = record_of(run.problem)
         if fault := arithmetic_fault():
             raise Undecided(fault)
         premise(run)
@@ -70,7 +70,7 @@ def prove(
 
 
 def convergence_statement(run: Run) -> str:
-    return "batch-convergence" if isinstance(run.method, Batch) else "online-convergence"
+    return "online-convergence" if isinstance(run.method, Online | None) else "batch-convergence"
 
 
 def _inconclusive(name: str, reason: Exception) -> Finding:

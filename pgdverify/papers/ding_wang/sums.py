@@ -16,7 +16,6 @@ from pgdverify.papers.lemmas.judging import (
     concluded,
     equality,
     lemma,
-    needs_model,
 )
 from pgdverify.papers.lemmas.sums import if_tested, summed_falls, with_bound
 from pgdverify.precision import DOUBLE_ROUNDOFF
@@ -75,7 +74,7 @@ def judge_penalty(evidence: Evidence) -> Outcome:
 
 
 def _needs_penalty(run: Run) -> str | None:
-    return needs_model(run) or (None if run.problem.lam else "λ is 0, and it divides by λ.")
+    return None if run.problem.lam else "λ is 0, and it divides by λ."
 
 
 STEP_SQUARES = lemma(

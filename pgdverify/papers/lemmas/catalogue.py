@@ -20,6 +20,7 @@ from pgdverify.papers.shao_wu_liu.limits import SEQUENCE_PREMISES, WITHIN_EPOCH_
 from pgdverify.papers.shao_wu_liu.sums import GRADIENT_SQUARES
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.training.run import Run
 lazy from pgdverify.papers.audit.findings import symbolic_findings
 
@@ -78,8 +79,9 @@ def lemma_constants(evidence: Evidence) -> dict[str, Constant]:
 
 def identities(run: Run) -> tuple[Finding, ...]:
     """The symbolic findings on the formulas of the run's model. `SYMBOLIC_CLAIMS` has their names."""
-    if not isinstance(run.problem, Problem):
+    if beyond_scope(run.problem, run.method):
         return ()
+    assert isinstance(run.problem, Problem)
     return _identities("recurrent" if isinstance(run.problem.model, RecurrentNeuron) else "online")
 
 

@@ -17,6 +17,7 @@ from pgdverify.findings import Verdict
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.problem import Problem
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.training.run import Run
 from pgdverify.wording import exceeding, rounded_up
 
@@ -33,8 +34,10 @@ TOO_LOOSE = "That is too loose to exclude anything. Smaller weights or data may 
 LOST_IN_ROUNDING = "But every step is lost in rounding; a longer one would decide."
 
 
-def needs_model(run: Run) -> str | None:
-    return None if isinstance(run.problem, Problem) else "The lemmas are about the papers' own networks."
+def why_not(run: Run, obstacle: Obstacle | None) -> str | None:
+    if limit := beyond_scope(run.problem, run.method):
+        return f"The lemmas cover {limit}."
+    return obstacle(run) if obstacle else None
 
 
 def needs_neuron(run: Run) -> str | None:
@@ -48,12 +51,12 @@ def lemma(
     *,
     batch: Statement | None = None,
     online: Statement | None = None,
-    obstacle: Obstacle = needs_model,
+    obstacle: Obstacle | None = None,
 ) -> Claim:
     """`judge` sees only runs with a finite step and no obstacle. Overflow gives it ∞ or NaN silently."""
 
     def guarded(evidence: Evidence) -> Outcome:
-        if reason := obstacle(evidence.run):
+        if reason := why_not(evidence.run, obstacle):
             return Outcome(Verdict.NOT_APPLICABLE, reason)
         if evidence.entries < 2:
             return NO_STEPS
@@ -220,11 +223,11 @@ def judge_estimate(evidence: Evidence, estimate: Estimate) -> Outcome:
 class ConstantLemma(NamedTuple):
     claim: Claim
     estimate: Callable[[Evidence], Estimate]
-    obstacle: Obstacle
+    obstacle: Obstacle | None
 
     def constant(self, evidence: Evidence) -> Constant | None:
         run = evidence.run
-        if self.claim.statement(run) is None or self.obstacle(run) or evidence.entries < 2:
+        if self.claim.statement(run) is None or why_not(run, self.obstacle) or evidence.entries < 2:
             return None
         with np.errstate(all="ignore"):
             constant = self.estimate(evidence).constant
@@ -237,7 +240,7 @@ def constant_lemma(
     *,
     batch: Statement | None = None,
     online: Statement | None = None,
-    obstacle: Obstacle = needs_model,
+    obstacle: Obstacle | None = None,
 ) -> ConstantLemma:
     def judge(evidence: Evidence) -> Outcome:
         return judge_estimate(evidence, estimate(evidence))

@@ -1,0 +1,79 @@
+"""A part that the mathematics does not know reaches no proof, enclosure, lemma or formula."""
+
+import copy
+from dataclasses import dataclass, replace
+
+import pytest
+from support.cases import f1, r1
+
+import pgdverify as pv
+from pgdverify.claims.evidence import Evidence
+from pgdverify.papers.lemmas.catalogue import LEMMAS, identities, lemma_constants
+from pgdverify.proofs import scope
+from pgdverify.proofs.enclosures import constant_enclosure
+from pgdverify.proofs.searches import SEARCHES
+
+
+def stand_in(part):
+    """It passes every isinstance test, and has every attribute."""
+    other = copy.copy(part)
+    object.__setattr__(other, "__class__", type("Other", (type(part),), {}))
+    return other
+
+
+def with_part(run, name, part):
+    problem = copy.copy(run.problem)
+    setattr(problem, name, part)
+    return replace(run, problem=problem)
+
+
+CHANGES = {
+    "problem": lambda run: replace(run, problem=stand_in(run.problem)),
+    "method": lambda run: replace(run, method=stand_in(run.method)),
+    "model": lambda run: with_part(run, "model", stand_in(run.problem.model)),
+    "penalty": lambda run: with_part(run, "penalty", stand_in(run.problem.penalty)),
+    "activation": lambda run: with_part(
+        run, "model", replace(run.problem.model, activation=stand_in(run.problem.model.activation))
+    ),
+}
+
+
+@pytest.fixture(scope="module", params=[r1, f1])
+def run(request):
+    return request.param(steps=5)
+
+
+def test_the_papers_runs_are_covered(run):
+    assert scope.beyond_scope(run.problem, run.method) is None
+    assert scope.beyond_scope(run.problem, None) is None
+    assert constant_enclosure(run) is not None
+    assert lemma_constants(Evidence(run))
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_an_unknown_part_is_refused(run, change, tmp_path):
+    run = CHANGES[change](run)
+    certificate = pv.prove(run, statements=SEARCHES)
+    assert {finding.verdict for finding in certificate.findings} == {"inconclusive"}
+    assert f"cover only {scope.SCOPE}, and not " in certificate.explanation
+    with pytest.raises(pv.InputError, match="cover only"):
+        certificate.save(tmp_path / "certificate.json")
+    assert constant_enclosure(run) is None
+    evidence = Evidence(run)
+    assert {lemma.judge(evidence).verdict for lemma in LEMMAS} == {"not-applicable"}
+    assert (lemma_constants(evidence), identities(run)) == ({}, ())
+
+
+def test_a_further_option_of_a_known_part_is_refused(run, monkeypatch):
+    @dataclass(frozen=True)
+    class Shifted(pv.L2):
+        centre: float = 0.0
+
+    monkeypatch.setitem(scope._OPTIONS, Shifted, scope._OPTIONS[pv.L2])
+    assert scope.beyond_scope(with_part(run, "penalty", Shifted(0.1)).problem, run.method) is None
+    shifted = with_part(run, "penalty", Shifted(0.1, centre=1.0)).problem
+    assert "centre=1.0" in scope.beyond_scope(shifted, run.method)
+
+
+def test_the_recurrent_neuron_has_no_online_proof():
+    assert "only on a FeedForward" in scope.beyond_scope(r1(steps=0).problem, pv.Online(0.5))
