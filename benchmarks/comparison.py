@@ -6,14 +6,14 @@ import numpy as np
 
 from benchmarks import jax_peers, numba_peers
 from benchmarks.timing import milliseconds, one_core, print_table, race
-from benchmarks.workloads import TARGETS, Workload
+from benchmarks.workloads import Workload
 
 # Rounding differs between contestants, and long runs amplify it; a wrong formula shows far above this.
 TOLERANCE = 1e-8
 
 
 def compare(workloads: Mapping[str, Workload], seconds: float, every_variant: bool) -> None:
-    header = ("", "workload", "pgdverify", "Numba", "JAX", "ratio", "target", "difference")
+    header = ("", "workload", "pgdverify", "Numba", "JAX", "ratio", "difference")
     with one_core():
         print_table(header, _rows(workloads, seconds, every_variant))
 
@@ -44,8 +44,7 @@ def _rows(workloads: Mapping[str, Workload], seconds: float, every_variant: bool
             workload.describe(),
             *map(milliseconds, (times["ours"], *best)),
             f"{min(best) / times['ours']:.2f}×",
-            f"{TARGETS[name]}×" if name in TARGETS else "",
             f"{worst:.0e}",
         ]
         if every_variant:
-            yield from (["", f"{label}: {milliseconds(times[label])}", *[""] * 6] for label in peers)
+            yield from (["", f"{label}: {milliseconds(times[label])}", *[""] * 5] for label in peers)

@@ -1,4 +1,4 @@
-"""Times checked sweeps against their targets: python -m benchmarks.sweeps [cost] [jax] [threads] [million] [falsify]
+"""Times checked sweeps: python -m benchmarks.sweeps [cost] [jax] [threads] [million] [falsify]
 
 `cost` and `jax` use CPU time on one thread. The others use the wall clock, so they need a quiet machine.
 """
@@ -48,7 +48,7 @@ def starts_for(problem):
 
 
 def cost():
-    print(f"A checked sweep over bare training, {RUNS:,} runs (target: at most 4)")
+    print(f"A checked sweep over bare training, {RUNS:,} runs")
     for name, (problem, method, steps) in WORKLOADS.items():
         bare, _ = best(partial(pv.train_many, problem, method, steps, starts_for(problem), threads=1))
         checked, _ = best(partial(pv.sweep, problem, method, steps, seeds=RUNS, threads=1))
@@ -58,7 +58,7 @@ def cost():
 def jax():
     from benchmarks import sweep_peer
 
-    print("The same checks in jitted JAX over a checked sweep (target: at least 5)")
+    print("The same checks in jitted JAX over a checked sweep")
     for name, (problem, method, steps) in WORKLOADS.items():
         checked, result = best(partial(pv.sweep, problem, method, steps, seeds=RUNS, threads=1))
         peer = sweep_peer.recurrent
@@ -82,7 +82,7 @@ def jax():
 
 
 def threads():
-    print("Two threads over one (target: at least 1.8)")
+    print("Two threads over one")
     for name in ("batch, 1,000 steps", "online, 200 epochs"):
         work = partial(pv.sweep, *WORKLOADS[name], seeds=2**17)
         calls = {f"{count}": partial(work, threads=count) for count in (1, 2)}
@@ -101,12 +101,12 @@ def million():
     ended.check_returncode()
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     peak = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
-    print("A million runs of 1,000 steps on OR (target: 20 s on two cores, 500 MB)")
+    print("A million runs of 1,000 steps on OR")
     print(f"  {taken:.1f} s, {usage.ru_utime + usage.ru_stime:.1f} s of CPU, {peak:.0f} MB")
 
 
 def falsify():
-    print("pgdverify falsify, unaided (target: 10 s each)")
+    print("pgdverify falsify, unaided")
     for model in ("recurrent", "feedforward"):
         taken, ended = in_new_process("-m", "pgdverify", "falsify", "--model", model)
         assert ended.returncode == 1, ended.stderr

@@ -97,7 +97,6 @@ WORKLOADS = {
     "W5": Workload("digits", 128, runs=1, entries=10, eta=0.1, spread=0.1),
     "W6": Workload("random", 0, runs=1, entries=10, eta=1e-4, spread=0.5, samples=100_000, width=16),
 }
-TARGETS = {"W1": 1.8, "W2": 2.0, "W3": 1.1, "W4": 2.0, "W5": 2.0, "W6": 5.0}
 
 
 def neighbours(workload: Workload) -> list[Workload]:

@@ -103,7 +103,7 @@ def shown_precision(path: Floats, written: bool = False) -> Precision:
         # Spelling is slow, and the smallest values nearly always settle it.
         if _shows_doubles(_decimals(values[:TELLING_VALUES]), values[0]):
             return DOUBLE
-        return _decimal_precision(_decimals(values), _decimals(start), values, singles)
+        return _decimal_precision(_decimals(values), _decimals(start), values)
     binary = FORMATS["float16"] if (halves == values).all() else SINGLE
     if not (singles.view(np.uint32) & 0xFFFF).any():
         binary = FORMATS["bfloat16"]
@@ -112,7 +112,7 @@ def shown_precision(path: Floats, written: bool = False) -> Precision:
         return binary
     with np.errstate(over="ignore", under="ignore"):
         start = start.astype(np.float32)
-    return binary.coarser(_decimal_precision(decimals, _decimals(start[np.isfinite(start)]), values, singles))
+    return binary.coarser(_decimal_precision(decimals, _decimals(start[np.isfinite(start)]), values))
 
 
 def _sampled(rows: Floats) -> Floats:
@@ -145,9 +145,7 @@ def _shows_doubles(decimals: list[Decimal], smallest: float) -> bool:
     )
 
 
-def _decimal_precision(
-    decimals: list[Decimal], start: list[Decimal], values: Floats, singles: NDArray[np.float32]
-) -> Precision:
+def _decimal_precision(decimals: list[Decimal], start: list[Decimal], values: Floats) -> Precision:
     """`decimals` spell `values`. Writers drop trailing zeros, so the longest show what was kept."""
     if _shows_doubles(decimals, values[0]):
         return DOUBLE
@@ -156,7 +154,13 @@ def _decimal_precision(
     largest = max([decimals[-1], *(number for number in start if _most_digits([number]) <= digits)])
     fixed = digits > 16 or largest.adjusted() - last_place < digits
     text = Precision(0.0 if fixed else 5 * 10.0**-digits, 10.0**last_place / 2)
-    # Where the text is too short to rule float32 out, the loop may have used it.
-    room = (text.roundoff + 2 * DOUBLE_ROUNDOFF) * values + text.resolution
-    binary = SINGLE if digits <= SINGLE_DIGITS or (np.abs(singles - values) <= room).all() else DOUBLE
+    return written_precision(values, digits, text)
+
+
+def written_precision(values: Floats, digits: int, text: Precision) -> Precision:
+    """The rounding of the `text` itself, and float32's too unless its `digits` rule that type out."""
+    room = (text.roundoff + 2 * DOUBLE_ROUNDOFF) * np.abs(values) + text.resolution
+    with np.errstate(over="ignore", under="ignore"):
+        from_single = (np.abs(values.astype(np.float32) - values) <= room).all()
+    binary = SINGLE if digits <= SINGLE_DIGITS or from_single else DOUBLE
     return Precision(text.roundoff + binary.roundoff, text.resolution + binary.resolution)

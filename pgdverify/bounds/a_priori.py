@@ -2,7 +2,7 @@
 
 Every result is rounded to the safe side, and is ∞ on overflow or where no bound is known. `lam`, `eta`,
 `start_error` and the fields of `Extent` are numbers, or arrays with an entry for each run; a run's result
-does not depend on the other runs. Bounds for each sample have one more axis, of length J.
+does not depend on the other runs.
 """
 
 import math
@@ -14,7 +14,6 @@ from numpy.typing import ArrayLike
 
 from pgdverify.arguments import Floats
 from pgdverify.bounds.network import (
-    epoch_norm,
     epoch_region,
     gamma_from_hessians,
     network_derivatives,
@@ -83,41 +82,6 @@ def safe_step_size(
     with np.errstate(under="ignore"):
         steps: Floats = np.nextafter(1 / limits, 0)
     return steps
-
-
-def net_input_bounds(model: Model, data: Dataset, extent: Extent) -> tuple[Floats, Floats]:
-    """a_j ≥ ‖∇S^j‖ and h_j ≥ ‖∇²S^j‖ in `extent`, where S^j is the output unit's net input."""
-    derivatives = _derivatives(model, sample_sizes(model, data), _region(model, data, extent))
-    return derivatives.gradient_square.sqrt().value, derivatives.hessian.value
-
-
-def sample_gradient_bounds(model: Model, data: Dataset, extent: Extent) -> Floats:
-    """Bounds in `extent` on the gradient's norm of each sample's error, without the penalty."""
-    return _derivatives(model, sample_sizes(model, data), _region(model, data, extent)).error_gradient().value
-
-
-def sample_hessian_bounds(model: Model, data: Dataset, lam: ArrayLike, extent: Extent) -> Floats:
-    """ℓ_j: bounds in `extent` on the Hessian's norm of each sample's error plus 1/J of the penalty."""
-    samples = sample_sizes(model, data)
-    hessians = _derivatives(model, samples, _region(model, data, extent)).error_hessian()
-    return (hessians + penalty_share(samples, _per_run("lam", lam))).value
-
-
-def epoch_extent(model: Model, data: Dataset, lam: ArrayLike, eta: ArrayLike, extent: Extent) -> Extent:
-    """A region that holds all weights within any epoch from `extent` with a step size of at most `eta`."""
-    network = _require_network(model)
-    samples = sample_sizes(model, data)
-
-    def radius(share: Upper, step: Upper, outer: Upper, norm: Upper) -> Upper:
-        return epoch_region(network, samples, share, step, Region(outer, norm)).outer
-
-    def whole(share: Upper, step: Upper, outer: Upper, norm: Upper) -> Upper:
-        reach = epoch_region(network, samples, share, step, Region(outer, norm))
-        return epoch_norm(network, samples, share, step, norm, reach)
-
-    shares = penalty_share(samples, _per_run("lam", lam))
-    settings = (shares, _per_run("eta", eta), *_region(model, data, extent)[:2])
-    return Extent(_in_blocks(radius, len(data), *settings), _in_blocks(whole, len(data), *settings))
 
 
 def _derivatives(model: Model, samples: Samples, region: Region) -> Derivatives:

@@ -47,14 +47,6 @@ def epoch_region(model: FeedForward, samples: Samples, share: Upper, eta: Upper,
     return Region(final_value(start.outer, ratio, pull * (eta * hidden.sqrt())).minimum(norm), norm)
 
 
-def epoch_norm(
-    model: FeedForward, samples: Samples, share: Upper, eta: Upper, start: Upper, reach: Region
-) -> Upper:
-    """A bound on ‖w‖ in an epoch that starts with ‖w‖ ≤ `start` and stays in `reach`."""
-    moves = network_derivatives(model, samples, reach).error_gradient() * eta
-    return final_value(start, _step_factor(eta * share), moves).minimum(reach.norm)
-
-
 def gamma_from_hessians(ell: Upper, eta: Upper) -> Upper:
     """λ_max(sym(1aᵀ) + ½ L ccᵀ) with c = 1 + ηa: the matrix is [1 a] K [1 a]ᵀ for a 2 × 2 matrix K."""
     backward = ell[::-1]

@@ -11,6 +11,8 @@ lazy import traceback
 
 from pgdverify.errors import InputError
 from pgdverify.version import VERSION
+lazy from pgdverify.cli.progress_bars import progress_bars
+lazy from pgdverify.reports.text import printable
 
 COMMANDS = {
     "check": "train, and check the theorems on the run",
@@ -85,8 +87,6 @@ def _run(argv: list[str]) -> int:
     except SystemExit as ending:
         return int(ending.code or 0)
 
-    from pgdverify.cli.progress_bars import progress_bars
-
     with progress_bars():
         status: int = module.run(arguments)
     sys.stdout.flush()
@@ -102,7 +102,5 @@ def _drop_unwritten_output() -> None:
 
 
 def _complain(message: str, status: int) -> int:
-    from pgdverify.reports.text import printable
-
     print(f"pgdverify: {printable(message)}", file=sys.stderr)
     return status

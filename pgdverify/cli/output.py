@@ -15,6 +15,7 @@ from pgdverify.errors import InputError
 from pgdverify.files import mode_of
 from pgdverify.reports import json_report, terminal
 from pgdverify.reports.text import printable
+lazy from pgdverify.reports import html, pages
 
 # The attributes that name files which a command reads.
 READ = ("file", "start", "weights")
@@ -100,8 +101,6 @@ def show_reports(reports: Sequence[Report], arguments: argparse.Namespace, *file
 
 def page(arguments: argparse.Namespace, result: object, **details: Any) -> File:
     def write_page(path: str) -> None:
-        from pgdverify.reports import html, pages
-
         html.write_page(pages.page_of(result, **details), path)
 
     return arguments.html, write_page

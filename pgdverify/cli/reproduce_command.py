@@ -8,6 +8,7 @@ from pgdverify.files import make_folder
 from pgdverify.papers.reproduction import reproduce
 from pgdverify.reports import json_report, terminal
 from pgdverify.reports.reproduction_report import print_reproduction
+lazy from pgdverify.reports.paper_figures import save_figures
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -25,8 +26,6 @@ def run(arguments: argparse.Namespace) -> int:
     reproduction = reproduce()
     files = []
     if arguments.out is not None:
-        from pgdverify.reports.paper_figures import save_figures
-
         files = [str(path) for path in save_figures(reproduction, arguments.out)]
     with then_write(page(arguments, reproduction)):
         if arguments.json:

@@ -13,8 +13,8 @@ from pgdverify.data.formats import load, read_array
 from pgdverify.data.names import folded, shortened
 from pgdverify.data.spelling import is_number
 from pgdverify.errors import InputError
+from pgdverify.precision import DOUBLE_ROUNDOFF, Precision, written_precision
 
-_DOUBLE, _SINGLE = 2.0**-53, 2.0**-24
 _STEP_NAMES = ("step", "epoch", "iter", "iteration")
 _DIGIT_SAMPLE = 20_000
 # As in tensor(0.5) or [1., but not in the names of parameters, such as fc1.0.weight and 0.bias.
@@ -94,7 +94,6 @@ def _complete(column: Column, table: Table) -> Floats:
 def _precision(columns: list[Column], values: Floats) -> float:
     """Writers drop trailing zeros, so the longest number shows the digits that they kept."""
     stride = min(values.size // _DIGIT_SAMPLE, len(values) // 10) + 1
-    finite = values[np.isfinite(values)]
     digits = 0
     for column, numbers in zip(columns, values.T, strict=True):
         # The last row is among those counted, and so is the largest number, which "%f" writes longest.
@@ -102,11 +101,6 @@ def _precision(columns: list[Column], values: Floats) -> float:
         for cell in [*column.cells[::-stride], *column.cells[largest : largest + 1]]:
             digits = max(digits, len(re.sub(r"[eE].*|\D", "", cell).lstrip("0")))
     if digits == 0:
-        return _DOUBLE
-    written = 5 * 10.0**-digits if digits < 17 else 0.0
-    with np.errstate(over="ignore"):
-        from_single = (
-            np.abs(finite.astype(np.float32) - finite) <= (written + 2 * _DOUBLE) * np.abs(finite)
-        ).all()
-    # Nine digits are the most that the shortest spelling of a float32 takes.
-    return written + (_SINGLE if from_single or digits <= 9 else _DOUBLE)
+        return DOUBLE_ROUNDOFF
+    text = Precision(5 * 10.0**-digits if digits < 17 else 0.0)
+    return written_precision(values[np.isfinite(values)], digits, text).roundoff

@@ -8,6 +8,9 @@ from pgdverify.arguments import positive
 from pgdverify.errors import InputError
 from pgdverify.findings import Verdict
 from pgdverify.formulas.finding import DerivativeFinding, derivative_finding
+lazy from pgdverify.formulas.comparison import findings
+lazy from pgdverify.formulas.question import read_question
+lazy from pgdverify.formulas.time_limit import last_answer
 
 LONGEST_TIME_LIMIT = 86_400.0
 
@@ -31,8 +34,6 @@ def check_derivative(
     `where` narrows those points by inequalities, such as "a > 0". `functions` names the unspecified functions
     in text, whose derivatives are written g'(x). After `time_limit` seconds the verdict is inconclusive.
     """
-    from pgdverify.formulas.time_limit import last_answer
-
     if positive("time_limit", time_limit) > LONGEST_TIME_LIMIT:
         raise InputError(f"time_limit is {time_limit:g}; use at most {LONGEST_TIME_LIMIT:g} seconds")
     work = partial(_findings, expression, *map(_as_list, (variables, claimed, where, functions)))
@@ -49,9 +50,6 @@ def check_derivative(
 
 def _findings(*arguments: Any) -> Any:
     """Runs in the worker, so that a caller who passes only text does not import sympy as well."""
-    from pgdverify.formulas.comparison import findings
-    from pgdverify.formulas.question import read_question
-
     return findings(read_question(*arguments))
 
 

@@ -16,13 +16,11 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import cloudpickle
 
 from pgdverify.errors import InputError
-
-Answer = TypeVar("Answer")
 
 # Idle workers by the process that started them: a forked child must not talk to its parent's.
 _idle: dict[int, list[subprocess.Popen[bytes]]] = {}

@@ -6,7 +6,6 @@ import numpy as np
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats
-from pgdverify.problems.activations import Activation
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.intervals import TINY, ULP, Intervals, Operand
 
@@ -126,15 +125,6 @@ class Enclosed:
         if boxes.shape[-1:] != (self.size,):
             raise ValueError(f"boxes of shape {boxes.shape} do not have {self.size} weights")
         return _contiguous(boxes.reshape((-1, self.size))), boxes.shape[:-1]
-
-
-def activation_ranges(activation: Activation, arguments: Operand) -> Intervals:
-    """g, g′ and g″ over each interval, along a new last axis."""
-    arguments = Intervals.of(arguments)
-    ranges = empty(*arguments.shape, 3)
-    rows = _contiguous(arguments.reshape((-1,)))
-    kernels.intervals.activations(activation.kind, activation.slope, rows, ranges)
-    return ranges
 
 
 def empty(*shape: int) -> Intervals:

@@ -1,7 +1,6 @@
 """From a run to a certificate, by way of the searches."""
 
 import inspect
-import pkgutil
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -80,8 +79,7 @@ def _inconclusive(name: str, reason: Exception) -> Finding:
 def _search(name: str) -> Callable[..., Proof]:
     if name not in SEARCHES:
         raise InputError(f"statements has {name!r}; use some of {', '.join(SEARCHES)}")
-    search: Callable[..., Proof] = pkgutil.resolve_name(SEARCHES[name])
-    return search
+    return SEARCHES[name]()
 
 
 def _options_of(search: Callable[..., Proof], options: dict[str, Any]) -> dict[str, Any]:

@@ -1,22 +1,25 @@
 """`verify`: the verifier in Arb first, then the compiled intervals for what it leaves out."""
 
 import os
-import pkgutil
 import sys
+from collections.abc import Callable
 from dataclasses import replace
 
 from pgdverify.verifier.document import read
 from pgdverify.verifier.problem import ProblemRecord
 from pgdverify.verifier.statement import Statement
 from pgdverify.verifier.verification import UNDECIDED, CheckedStatement, Verification, check_document
+lazy from pgdverify.proofs import descent, legs, recheck_path, stationary
+lazy from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
+lazy from pgdverify.proofs.records import problem_of
 
-# One line a kind: "module:function". It takes (problem, statement, budget), redoes every part that Arb may
-# leave out, and raises `Undecided` unless they all go through.
-RECHECKS = {
-    "batch-convergence": "pgdverify.proofs.recheck_path:recheck",
-    "online-convergence": "pgdverify.proofs.legs:recheck",
-    "stationary-points": "pgdverify.proofs.stationary:recheck",
-    "descent-from-box": "pgdverify.proofs.descent:recheck",
+# Each takes (problem, statement, budget), redoes every part that Arb may leave out, and raises `Undecided`
+# unless they all go through. They are lazy, so a certificate that Arb confirms in full never loads the kernels.
+RECHECKS: dict[str, Callable[[], Callable[..., None]]] = {
+    "batch-convergence": lambda: recheck_path.recheck,
+    "online-convergence": lambda: legs.recheck,
+    "stationary-points": lambda: stationary.recheck,
+    "descent-from-box": lambda: descent.recheck,
 }
 
 
@@ -39,13 +42,9 @@ def verify(path: str | os.PathLike[str], *, time_limit: float = 60.0) -> Verific
 def _recheck(
     record: ProblemRecord, statement: Statement, outcome: CheckedStatement, time_limit: float
 ) -> CheckedStatement:
-    # Imported here so that a certificate that Arb confirms in full never loads the kernels.
-    from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
-    from pgdverify.proofs.records import problem_of
-
     budget = Budget(min(time_limit, sys.float_info.max))
     try:
-        pkgutil.resolve_name(RECHECKS[outcome.kind])(problem_of(record), statement, budget)
+        RECHECKS[outcome.kind]()(problem_of(record), statement, budget)
     except OutOfTime as reason:
         explanation = (
             f"{UNDECIDED}: there was no time to re-check {outcome.unchecked}, in Arb or in the compiled "

@@ -3,17 +3,20 @@
 import hashlib
 import json
 import os
-import pkgutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pgdverify.errors import InputError
-from pgdverify.verifier.kinds import KINDS
 from pgdverify.verifier.problem import ProblemRecord
 from pgdverify.verifier.records import decode, encode
 from pgdverify.verifier.statement import Statement
+lazy from pgdverify.verifier.batch import BatchConvergence
+lazy from pgdverify.verifier.descent import DescentFromBox
+lazy from pgdverify.verifier.online import OnlineConvergence
+lazy from pgdverify.verifier.stationary import StationaryPoints
+lazy from pgdverify.verifier.trap import Trap
 
 FORMAT = "pgdverify-certificate"
 VERSION = 1
@@ -67,13 +70,20 @@ def _parse(content: Any) -> Document:
     if not isinstance(content["statements"], list):
         raise InputError("statements must be a list")
     intact = content.pop("sha256") == _checksum(content)
-    statements = []
+    known: tuple[type[Statement], ...] = (
+        Trap,
+        BatchConvergence,
+        OnlineConvergence,
+        StationaryPoints,
+        DescentFromBox,
+    )
+    kinds, statements = {each.kind: each for each in known}, []
     for index, fields in enumerate(content["statements"]):
         place = f"statements[{index}]"
         kind, text = _take_text(fields, "kind", place), _take_text(fields, "text", place)
-        if kind not in KINDS:
-            raise InputError(f"{place}.kind is {kind!r:.40}; the known kinds are {', '.join(KINDS)}")
-        statements.append((decode(pkgutil.resolve_name(KINDS[kind]), fields, place), text))
+        if kind not in kinds:
+            raise InputError(f"{place}.kind is {kind!r:.40}; the known kinds are {', '.join(kinds)}")
+        statements.append((decode(kinds[kind], fields, place), text))
     text = _take_text(content["problem"], "text", "problem")
     return Document(decode(ProblemRecord, content["problem"], "problem"), text, tuple(statements), intact)
 

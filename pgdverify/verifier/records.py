@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from typing import Any, TypeVar, get_args, get_origin, get_type_hints
+from typing import Any, get_args, get_origin, get_type_hints
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from pgdverify.errors import InputError
 
 type Doubles = NDArray[np.float64]
-Record = TypeVar("Record")
 
 
 def encode(value: Any) -> Any:

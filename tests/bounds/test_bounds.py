@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from support.bounds import epoch_extent, net_input_bounds, sample_gradient_bounds, sample_hessian_bounds
 
 from pgdverify.bounds import a_priori as bounds
 from pgdverify.bounds.a_priori import Extent
@@ -164,9 +165,9 @@ def test_derivatives_stay_below_their_bounds(model):
             for net, error in sample_jets(model, data, weights)
         ]
         limits = [
-            *bounds.net_input_bounds(model, data, extent),
-            bounds.sample_gradient_bounds(model, data, extent),
-            bounds.sample_hessian_bounds(model, data, 0.3, extent),
+            *net_input_bounds(model, data, extent),
+            sample_gradient_bounds(model, data, extent),
+            sample_hessian_bounds(model, data, 0.3, extent),
         ]
         assert np.all(np.transpose(truth) <= limits)
 
@@ -182,7 +183,7 @@ def test_epochs_stay_below_their_bounds(model):
             return epoch(model, data, weights, *setting)
 
         path, gammas = run(maximisers(lambda w: run(w)[1], model, data, extent, rng, rounds=5))
-        reach = bounds.epoch_extent(model, data, lam, eta, extent)
+        reach = epoch_extent(model, data, lam, eta, extent)
         assert gammas.max() <= bounds.gamma_bound(model, data, lam, eta, extent)
         assert np.linalg.norm(path[..., : outer_count(model)], axis=2).max() <= reach.outer
         assert np.linalg.norm(path, axis=2).max() <= reach.norm < np.inf
@@ -249,12 +250,12 @@ def test_the_neurons_net_input_bounds_are_nearly_attained():
     # With feedback 3 the net inputs are 0, then the root S of S = 3g(S) − 3/2, which is 0 too.
     shifted = Dataset([[1e3, 0]] + [[1e3, 1]] * 4, [0] * 5)
     nets = [net for net, _ in sample_jets(model, shifted, np.array([[3, 0, -1.5]]))]
-    first, _ = bounds.net_input_bounds(model, shifted, Extent(3))
+    first, _ = net_input_bounds(model, shifted, Extent(3))
     ratios = [np.linalg.norm(net.gradient) for net in nets] / first
     assert np.all((ratios >= 0.99) & (ratios <= 1))
 
     _, (net, _), *_ = sample_jets(model, data, np.array([[3, STEEPEST_BEND / 1e3]]))
-    assert 0.99 <= spectral(net.hessian) / bounds.net_input_bounds(model, data, Extent(3))[1][1] <= 1
+    assert 0.99 <= spectral(net.hessian) / net_input_bounds(model, data, Extent(3))[1][1] <= 1
 
 
 SATURATED = FeedForward(1, Tanh(), Identity(), False)
@@ -305,7 +306,7 @@ def test_the_gamma_bound_is_nearly_attained(targets, lam, eta, weights):
 def test_the_reach_of_an_epoch_is_nearly_attained(model, inputs, targets, lam, eta, weights):
     data, start = Dataset(np.reshape(inputs, (-1, 1)), targets), own_extent(model, weights)
     path, _ = epoch(model, data, np.array([weights], dtype=float), lam, eta, True)
-    reach = bounds.epoch_extent(model, data, lam, eta, start)
+    reach = epoch_extent(model, data, lam, eta, start)
     if model.activation == Identity():
         growth = (np.linalg.norm(path[-1]) - start.norm) / (reach.norm - start.norm)
     else:
@@ -317,7 +318,7 @@ def test_a_linear_network_that_may_run_away_has_no_reach():
     model, data = FeedForward(1, Identity(), bias=False), Dataset([[1]] * 4, [0] * 4)
     path, _ = epoch(model, data, np.array([[2.0, 2.0]]), 0, 1, True)
     assert np.linalg.norm(path[-1]) > 1e20
-    assert bounds.epoch_extent(model, data, 0, 1, own_extent(model, [2, 2])) == (np.inf, np.inf)
+    assert epoch_extent(model, data, 0, 1, own_extent(model, [2, 2])) == (np.inf, np.inf)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
+from support.bounds import epoch_extent
 
 from pgdverify import datasets
 from pgdverify.bounds import a_priori as bounds
@@ -42,7 +43,7 @@ def every_bound(model, data, lam, eta, outer, norm, level):
     ]
     if isinstance(model, FeedForward):
         values += [bounds.gamma_bound(model, data, lam, eta, extent)]
-        values += bounds.epoch_extent(model, data, lam, eta, extent)
+        values += epoch_extent(model, data, lam, eta, extent)
     return np.array(values)
 
 

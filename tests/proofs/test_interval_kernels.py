@@ -11,11 +11,21 @@ from flint import arb, ctx
 from support.proofs import ACTIVATIONS, arb_network, encloses, random_problem
 
 import pgdverify as pv
-from pgdverify.proofs.enclosed import Enclosed, activation_ranges
+from pgdverify import kernels
+from pgdverify.proofs.enclosed import Enclosed, empty
 from pgdverify.proofs.intervals import Intervals
 from pgdverify.verifier.balls import balls
 
 U = 2.0**-53
+
+
+def activation_ranges(activation, arguments):
+    """g, g′ and g″ over each interval, along a new last axis."""
+    arguments = Intervals.of(arguments)
+    ranges = empty(*arguments.shape, 3)
+    rows = Intervals(arguments.lower.flatten(), arguments.upper.flatten())
+    kernels.intervals.activations(activation.kind, activation.slope, rows, ranges)
+    return ranges
 
 
 @pytest.fixture(autouse=True)

@@ -14,6 +14,7 @@ from pgdverify.papers.audit.notation import g, g_prime
 from pgdverify.papers.audit.sums import Ranges, normal_form
 from pgdverify.problems.activations import Logistic
 from pgdverify.symbolic.definition import activation_function
+lazy from pgdverify.formulas.enclosure import describe, enclose, side_by_side
 
 # Not 1, so that a witness also exposes a formula that leaves the slope out.
 WITNESS_SLOPE = sympy.Rational(4, 5)
@@ -64,9 +65,6 @@ def decide(claim: SymbolicClaim, proof: Proof) -> Finding:
 
 
 def _refute(claim: SymbolicClaim, relation: Relation) -> Finding | None:
-    # Ball arithmetic is loaded only when a proof fails.
-    from pgdverify.formulas.enclosure import describe, enclose, side_by_side
-
     free = sympy.Symbol("free")
     logistic = activation_function(Logistic(), sympy, WITNESS_SLOPE)
     slope = sympy.Lambda(free, logistic(free).diff(free))

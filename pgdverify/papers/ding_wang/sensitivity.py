@@ -16,6 +16,7 @@ from pgdverify.papers.lemmas.judging import lemma, needs_neuron
 from pgdverify.problems.problem import Problem
 from pgdverify.symbolic.definition import Number, recurrent_input
 from pgdverify.wording import counted, rounded_up
+lazy from pgdverify.symbolic.precise import PreciseProblem
 
 # The sums take J³ operations in high precision. p^j depends on the samples up to j alone.
 MOST_SAMPLES = 16
@@ -34,8 +35,6 @@ def coefficient(slopes: Sequence[Number], feedback: Number, j: int, k: int) -> N
 
 def gradient_by_lemma(problem: Problem, weights: Floats) -> Floats:
     """The bracket of (7) with p^j from (12), in high precision."""
-    from pgdverify.symbolic.precise import PreciseProblem
-
     precise = PreciseProblem.of(problem, DIGITS)
     context, definition = precise.context, precise.definition
     w = [context.convert(weight) for weight in weights]
