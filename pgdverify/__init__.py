@@ -5,7 +5,7 @@ Each public name is imported on first use.
 
 from pgdverify import display, version
 lazy from pgdverify import datasets, plots, testing
-lazy from pgdverify.claims.check import check
+lazy from pgdverify.checking.check import check
 lazy from pgdverify.claims.proving import prove
 lazy from pgdverify.claims.report import Report
 lazy from pgdverify.data.dataset import Dataset

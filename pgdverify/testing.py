@@ -9,9 +9,15 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 from unittest import SkipTest
 
-from pgdverify.claims import catalogue
-from pgdverify.claims.check import check, judge
-from pgdverify.claims.claim import Claim
+from pgdverify.checking.catalogue import (
+    every_claim,
+    evidence_for,
+    finding_on,
+    of_theorem,
+    require_claim,
+    theorem_of,
+)
+from pgdverify.checking.check import check
 from pgdverify.claims.evidence import Evidence
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
@@ -31,13 +37,13 @@ def assert_theorems(run: Run, lemmas: bool = False) -> None:
 def assert_claim(run: Run, claim: str) -> None:
     """The assertion for a claim by name. Each claim also has its own, such as `assert_weight_bound`."""
     __tracebackhide__ = True
-    (finding,) = judge(Evidence(run), [catalogue.named(claim)], asked=True)
+    finding = finding_on(evidence_for(run), require_claim(claim), asked=True)
     _require(finding, run, failing=(Verdict.VIOLATED, Verdict.UNMET))
 
 
 def __getattr__(name: str) -> Callable[[Run], None]:
     claim = name.removeprefix("assert_").replace("_", "-")
-    if not name.startswith("assert_") or claim not in (known.name for known in catalogue.claims(lemmas=True)):
+    if not name.startswith("assert_") or claim not in every_claim(lemmas=True):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
     def assertion(run: Run) -> None:
@@ -49,10 +55,7 @@ def __getattr__(name: str) -> Callable[[Run], None]:
 
 
 def __dir__() -> list[str]:
-    return [
-        *globals(),
-        *(f"assert_{claim.name.replace('-', '_')}" for claim in catalogue.claims(lemmas=True)),
-    ]
+    return [*globals(), *(f"assert_{claim.replace('-', '_')}" for claim in every_claim(lemmas=True))]
 
 
 def parametrize_with_claims(
@@ -73,12 +76,12 @@ def parametrize_with_claims(
         runs = {f"run{index}": run for index, run in enumerate([runs] if isinstance(runs, Run) else runs)}
     if not runs:
         raise InputError("runs is empty, so nothing would be tested; give at least one run")
-    claims = catalogue.claims(lemmas) if theorem is None else catalogue.of_theorem(theorem, lemmas)
+    wanted = every_claim(lemmas) if theorem is None else of_theorem(theorem, lemmas)
     cases = [
-        pytest.param(evidence.run, _check_of(claim, evidence), id=f"{name}-{claim.name}")
-        for name, evidence in ((name, Evidence(run)) for name, run in runs.items())
-        for claim in claims
-        if claim.statement(evidence.run)
+        pytest.param(evidence.run, _check_of(claim, evidence), id=f"{name}-{claim}")
+        for name, evidence in ((name, evidence_for(run)) for name, run in runs.items())
+        for claim in theorem_of(evidence.run).names(evidence.run, lemmas)
+        if claim in wanted
     ]
 
     def decorate(test: Test) -> Test:
@@ -91,10 +94,10 @@ def parametrize_with_claims(
     return decorate
 
 
-def _check_of(claim: Claim, shared: Evidence) -> Callable[[Run], None]:
+def _check_of(claim: str, shared: Evidence) -> Callable[[Run], None]:
     def check_claim(run: Run) -> None:
         __tracebackhide__ = True
-        (finding,) = judge(shared if run is shared.run else Evidence(run), [claim])
+        finding = finding_on(shared if run is shared.run else evidence_for(run), claim)
         _require(finding, run, failing=(Verdict.VIOLATED,))
 
     return check_claim

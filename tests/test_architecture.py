@@ -20,8 +20,6 @@ SHARED = {
     *("arguments", "datasets", "display", "errors", "files"),
     *("findings", "machine", "parts", "precision", "progress", "version", "wording"),
 }
-# `check` adds the lemmas on request.
-UPWARD = [("pgdverify.claims.catalogue", "papers"), ("pgdverify.claims.check", "papers")]
 
 
 def imported(path):
@@ -56,7 +54,7 @@ def test_a_package_imports_only_from_the_layers_below_it():
         package = package_of(module)
         others = {package_of(name) for name in names & MODULES.keys()} - SHARED - {package}
         against += [(module, other) for other in others if depth[other] <= depth[package]]
-    assert [link for link in against if link not in UPWARD] == []
+    assert against == []
 
 
 def circles(imports):

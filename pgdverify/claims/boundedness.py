@@ -2,10 +2,9 @@
 
 import math
 
-import numpy as np
-
 from pgdverify.bounds.activations import activation_bounds
-from pgdverify.claims.claim import Claim, Outcome, Role, Statement
+from pgdverify.claims.claim import NO_THEOREM, Claim, Outcome, Role, Statement
+from pgdverify.claims.every_step import EveryStep
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS, compare, undecided_steps
 from pgdverify.evidence.allowance import UNDERFLOW
@@ -18,6 +17,7 @@ from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.wording import exceeding, rounded_up
 
+STAYS_WITHIN = EveryStep("penalised_norm[n] <= radius(E[0])", "the norm at entry {n}", "the bound")
 # Where the weights stay under this share of their bound, the penalty is lost in the rounding of E(w⁰).
 FELT = math.sqrt(DOUBLE_ROUNDOFF)
 
@@ -103,13 +103,11 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
     if bound is None or (not isinstance(problem, Problem) and (run.data_error < 0).any()):
         return Outcome(Verdict.NOT_APPLICABLE, "The bound needs a data error that is never negative.")
     name = "‖w‖" if problem.penalised.all() else "The norm of the penalised weights"
-    norms = evidence.trace.penalised_norm
-    if problem.penalised.all():
-        norms = run.weight_norm[: evidence.entries + 1]
-    comparison = compare(norms, np.full(len(norms), bound), weight_bound_allowance(run, bound))
+    norms, bounds = STAYS_WITHIN.sides(evidence)
+    comparison = compare(norms, bounds, weight_bound_allowance(run, bound))
     if comparison.failures.size:
         entry = comparison.failures[0]
-        norm, limit = exceeding(norms[entry], bound)
+        norm, limit = exceeding(norms[entry], bounds[entry])
         return comparison.outcome(
             Verdict.VIOLATED, f"{name} is {norm} at entry {entry}, above the bound {limit}."
         )
@@ -123,38 +121,29 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
     return comparison.outcome(Verdict.HOLDS, explanation)
 
 
-_A1 = Statement("(A1)", "|g|, |g′| and |g″| are bounded", r"\sup_t\, |g|,\ |g'|,\ |g''| < \infty")
 BOUNDED_ACTIVATION = Claim(
-    "bounded-activation", Role.HYPOTHESIS, judge_bounded_activation, batch=_A1, online=_A1
+    "bounded-activation",
+    Role.HYPOTHESIS,
+    judge_bounded_activation,
+    Statement(NO_THEOREM, "|g|, |g′| and |g″| are bounded", r"\sup_t\, |g|,\ |g'|,\ |g''| < \infty"),
 )
 
 BOUNDED_WEIGHTS = Claim(
     "bounded-weights",
     Role.HYPOTHESIS,
     judge_bounded_weights,
-    batch=Statement("(A2)", "w₀ stays bounded", r"\sup_m\, |w_0^m| < \infty"),
-    online=Statement("(A2)", "the output weights w₀ stay bounded", r"\sup_k\, \|w_0^k\| < \infty"),
+    Statement(NO_THEOREM, "w₀ stays bounded", r"\sup_m\, |w_0^m| < \infty"),
 )
 
-
-class _WeightBound(Claim):
-    """With a penalty other than L2 there is no λ, and the same argument gives that penalty's own bound."""
-
-    def statement(self, run: Run) -> Statement | None:
-        statement = super().statement(run)
-        if statement is None or run.problem.lam is not None:
-            return statement
-        return statement._replace(
-            text="‖w‖ is no larger than where the penalty P is at most E(w⁰)",
-            formula=r"\|w^m\| \leq \sup\,\{\|w\| : P(w) \leq E(w^0)\}",
-        )
-
-
-WEIGHT_BOUND = _WeightBound(
+WEIGHT_BOUND = Claim(
     "weight-bound",
     Role.CONCLUSION,
     judge_weight_bound,
-    batch=Statement("Theorem 1(c)", "‖w‖ ≤ √(E(w⁰)/λ)", r"\|w^m\| \leq \sqrt{E(w^0)/\lambda}"),
-    online=Statement("Theorem 3.2, (5.13)", "‖W‖ ≤ √(E(W⁰)/λ)", r"\|W^{nJ}\| \leq \sqrt{E(W^0)/\lambda}"),
-    describes_path=True,
+    Statement(
+        NO_THEOREM,
+        "‖w‖ is no larger than where the penalty P is at most E(w⁰)",
+        r"\|w^m\| \leq \sup\,\{\|w\| : P(w) \leq E(w^0)\}",
+    ),
+    inequality=STAYS_WITHIN,
+    precisely=STAYS_WITHIN.precisely,
 )

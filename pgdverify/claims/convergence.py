@@ -1,15 +1,16 @@
 """The claims about limits. A finite run can show that it has reached a strict minimum, or never will."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.claims.claim import Claim, Outcome, Role, Statement
+from pgdverify.claims.claim import NO_THEOREM, Claim, Outcome, Role, Statement
+from pgdverify.claims.every_step import Sides
 from pgdverify.claims.evidence import Evidence
 from pgdverify.evidence.limit import Fate
-from pgdverify.evidence.rates import observed_online_rate, predicted_online_rate
-from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.findings import Verdict
-from pgdverify.methods import Online
+lazy from pgdverify.symbolic.precise import PreciseRun
 
 
 def judge_isolated_limit(evidence: Evidence) -> Outcome:
@@ -47,7 +48,10 @@ def judge_error_converges(evidence: Evidence) -> Outcome:
     )
 
 
-def judge_gradient_vanishes(evidence: Evidence) -> Outcome:
+def judge_gradient_vanishes(
+    evidence: Evidence, outlook: Callable[[Evidence], str | None] = lambda evidence: None
+) -> Outcome:
+    """`outlook` tells what is expected of a gradient that has not vanished yet."""
     run, limit = evidence.run, evidence.limit
     gradient = run.gradient_norm
     if limit.fate in (Fate.DIVERGED, Fate.CYCLES):
@@ -55,7 +59,8 @@ def judge_gradient_vanishes(evidence: Evidence) -> Outcome:
     explanation = f"‖∇E‖ goes from {gradient[0]:.3g} to {gradient[-1]:.3g}."
     if limit.fate is Fate.CONVERGED:
         return _outcome(evidence, Verdict.HOLDS, explanation)
-    return _outcome(evidence, Verdict.INCONCLUSIVE, f"{explanation} {_rates(evidence)}")
+    expected = outlook(evidence) or "Reaching a strict minimum would decide."
+    return _outcome(evidence, Verdict.INCONCLUSIVE, f"{explanation} {expected}")
 
 
 def judge_weights_converge(evidence: Evidence) -> Outcome:
@@ -84,56 +89,31 @@ def _violation(evidence: Evidence, explanation: str, values: Floats, reference: 
     return Outcome(Verdict.VIOLATED, explanation, entry, value, reference, reference - value)
 
 
-def _rates(evidence: Evidence) -> str:
-    run, method = evidence.run, evidence.run.method
-    observed = observed_online_rate(run, method) if isinstance(method, Online) else None
-    if observed is None or not isinstance(method, Online):
-        return "Reaching a strict minimum would decide."
-    if run.problem.size > MOST_DENSE_WEIGHTS:
-        predicted = "the predicted rate comes with the advice on step sizes (--all)"
-    elif evidence.minimum is None:
-        predicted = "no strict minimum was found nearby to predict the rate"
-    else:
-        predicted = f"n^{predicted_online_rate(evidence.minimum, method):.2g} is predicted in the limit"
-    return f"It now goes like n^{observed:.2g}; {predicted}. Only a proof can decide."
+def _still_moving(exact: PreciseRun, evidence: Evidence, entry: int) -> Sides:
+    """No finite run shows a limit. This shows that the divergence or the cycle is not made by rounding."""
+    slope = exact.problem.norm(exact.problem.gradient(exact.weights(entry)))
+    computed = evidence.run.gradient_norm[entry]
+    return Sides(f"‖∇E‖ at entry {entry}", slope, "half of its value in doubles", computed / 2)
+
+
+def _limit(name: str, judge: Callable[[Evidence], Outcome], text: str, formula: str) -> Claim:
+    return Claim(name, Role.CONCLUSION, judge, Statement(NO_THEOREM, text, formula), precisely=_still_moving)
 
 
 ISOLATED_LIMIT = Claim(
     "isolated-limit",
     Role.HYPOTHESIS,
     judge_isolated_limit,
-    batch=Statement(
-        "Theorem 1(d)",
+    Statement(
+        NO_THEOREM,
         "the run stays in a bounded region whose stationary points are isolated",
         r"\{w \in D : \nabla E(w) = 0\}\ \mathrm{is\ finite}",
     ),
-    online=Statement(
-        "(A4)",
-        "the run stays in a bounded region whose stationary points are isolated",
-        r"\{W \in \Phi : \nabla E(W) = 0\}\ \mathrm{is\ finite}",
-    ),
 )
-
-ERROR_CONVERGES = Claim(
-    "error-converges",
-    Role.CONCLUSION,
-    judge_error_converges,
-    batch=Statement("Theorem 1(b)", "E has a limit", r"E(w^m) \to E^*"),
-    online=Statement("Theorem 3.3, weak", "E has a limit", r"E(W^{nJ}) \to E^*"),
+ERROR_CONVERGES = _limit("error-converges", judge_error_converges, "E has a limit", r"E(w^m) \to E^*")
+GRADIENT_VANISHES = _limit(
+    "gradient-vanishes", judge_gradient_vanishes, "‖∇E‖ → 0", r"\|\nabla E(w^m)\| \to 0"
 )
-
-GRADIENT_VANISHES = Claim(
-    "gradient-vanishes",
-    Role.CONCLUSION,
-    judge_gradient_vanishes,
-    batch=Statement("Theorem 1(b)", "‖∇E‖ → 0", r"\|\nabla E(w^m)\| \to 0"),
-    online=Statement("Theorem 3.3, weak", "‖∇E‖ → 0", r"\|\nabla E(W^k)\| \to 0"),
-)
-
-WEIGHTS_CONVERGE = Claim(
-    "weights-converge",
-    Role.CONCLUSION,
-    judge_weights_converge,
-    batch=Statement("Theorem 1(d)", "the weights tend to a stationary point", r"w^m \to w^*"),
-    online=Statement("Theorem 3.3, strong", "the weights tend to a stationary point", r"W^k \to W^*"),
+WEIGHTS_CONVERGE = _limit(
+    "weights-converge", judge_weights_converge, "the weights tend to a stationary point", r"w^m \to w^*"
 )

@@ -1,11 +1,15 @@
 """The conclusion that each step lowers E by as much as the proofs say."""
 
 import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.claim import Claim, Outcome, Role, Statement
+from pgdverify.claims.every_step import Sides
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import (
     NO_STEPS,
@@ -16,15 +20,31 @@ from pgdverify.claims.inequality import (
 from pgdverify.claims.monotone import slow_climb
 from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
-from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
 from pgdverify.wording import exceeding, rounded_up
+lazy from pgdverify.symbolic.precise import PreciseRun
 
+DESCENT = "descent"
 # C_m and γ_n are accurate to this share of their size.
 CONSTANT_ACCURACY = 1e-8
 
+type Concession = Callable[[Evidence, Floats], tuple[Floats, bool]]
+"""How much of each step's fall η‖∇E‖² the bound on the constant gives back, and whether that lets E rise."""
 
-def judge_descent(evidence: Evidence) -> Outcome:
+
+def descent_claim(
+    concession: Concession, constant_at: Callable[[PreciseRun, int], Any], statement: Statement
+) -> Claim:
+    """`constant_at` is the least constant that a step needs, in high precision."""
+
+    def precisely(exact: PreciseRun, evidence: Evidence, step: int) -> Sides:
+        needed = constant_at(exact, step)
+        return Sides(f"the constant of step {step}", needed, "its bound", evidence.constant.bound)
+
+    return Claim(DESCENT, Role.CONCLUSION, partial(_judge, concession), statement, precisely=precisely)
+
+
+def _judge(concession: Concession, evidence: Evidence) -> Outcome:
     run, method = evidence.run, evidence.run.method
     assert method is not None
     if evidence.entries < 2:
@@ -44,15 +64,10 @@ def judge_descent(evidence: Evidence) -> Outcome:
     step_sizes = method.step_sizes(steps)
     with np.errstate(over="ignore", invalid="ignore"):
         fall = step_sizes * run.gradient_norm[steps] ** 2
-        if isinstance(method, Online):
-            give = bound * evidence.trace.sample_moves
-            lets_rise = bool((bound > evidence.trace.allowed).any())
-        else:
-            give = (bound + (run.problem.lam or 0.0)) * step_sizes * fall
-            lets_rise = (bound + (run.problem.lam or 0.0)) * method.eta > 1
+        give, lets_rise = concession(evidence, fall)
         # A gradient whose square underflows still moves the weights, if η is large enough.
         give += (abs(bound) + (run.problem.lam or 0.0)) * (step_sizes * UNDERFLOW) ** 2
-        comparison = compare_errors(evidence, run.error[steps] + (give - fall))
+        comparison = compare_errors(evidence, run.error[steps + 1], run.error[steps] + (give - fall))
     if comparison.failures.size:
         step = comparison.failures[0]
         reached, promised = told_apart(comparison.lhs[step], comparison.rhs[step])
@@ -94,20 +109,3 @@ def _shows_a_fall(evidence: Evidence, promised: Floats) -> bool:
 
 def _looseness(ratio: float) -> str:
     return f"{ratio:,.0f}" if 100 <= ratio < 1e6 else f"{ratio:.2g}"
-
-
-DESCENT = Claim(
-    "descent",
-    Role.CONCLUSION,
-    judge_descent,
-    batch=Statement(
-        "(23)",
-        "ΔE ≤ −(1/η − C − λ)‖Δw‖²",
-        r"E(w^{m+1}) \leq E(w^m) - \left(\frac{1}{\eta} - C - \lambda\right)\|\Delta w^m\|^2",
-    ),
-    online=Statement(
-        "Lemma 5.3, (5.10)",
-        "ΔE ≤ −A_n/η_n + γ B_n",
-        r"E(W^{(n+1)J}) \leq E(W^{nJ}) - A_n/\eta_n + \gamma B_n",
-    ),
-)

@@ -5,21 +5,28 @@ from functools import cached_property
 
 from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import Allowance
-from pgdverify.evidence.constant import Constant, estimate_constant, proved_safe_step_size
+from pgdverify.evidence.constant import Constant
+from pgdverify.evidence.dynamics import Dynamics
 from pgdverify.evidence.limit import Limit, find_limit
-from pgdverify.evidence.rates import Minimum, nearby_minimum
+from pgdverify.evidence.minimum import Minimum, nearby_minimum
 from pgdverify.evidence.trace import Trace, finite_entries, trace
 from pgdverify.loops.audit import Audit
 from pgdverify.training.run import Run
 
 
+def require_run(run: Run) -> Run:
+    if not isinstance(run, Run):
+        raise InputError(
+            f"run is a {type(run).__name__}; give one Run: from train, observe or load, or runs[i]"
+        )
+    return run
+
+
 class Evidence:
-    def __init__(self, run: Run) -> None:
-        if not isinstance(run, Run):
-            raise InputError(
-                f"run is a {type(run).__name__}; give one Run: from train, observe or load, or runs[i]"
-            )
-        self.run = run
+    """`dynamics` is the theorem that covers the run. Without it, nothing is assumed of the method."""
+
+    def __init__(self, run: Run, dynamics: Dynamics | None = None) -> None:
+        self.run, self.dynamics = require_run(run), dynamics or Dynamics()
         self.allowance = Allowance(run)
 
     @cached_property
@@ -29,19 +36,21 @@ class Evidence:
 
     @cached_property
     def trace(self) -> Trace:
-        return trace(self.run, self.allowance.blocks(self.allowance.faint_rises()))
+        blocks = self.allowance.blocks(self.allowance.faint_rises())
+        return trace(self.run, blocks, self.dynamics.step_constants)
 
     @cached_property
     def constant(self) -> Constant:
-        return estimate_constant(self.run, self.trace)
+        bound = self.dynamics.constant_bound(self.run, self.trace.extent)
+        return Constant.of(self.dynamics.constant_name, self.trace.constants, self.run.steps, bound)
 
     @cached_property
     def safe_step_size(self) -> float:
-        return proved_safe_step_size(self.run)
+        return self.dynamics.safe_step_size(self.run)
 
     @cached_property
     def limit(self) -> Limit:
-        return find_limit(self.run, self.trace, self.allowance)
+        return find_limit(self.run, self.trace, self.allowance, self.dynamics)
 
     @cached_property
     def minimum(self) -> Minimum | None:

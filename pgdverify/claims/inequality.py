@@ -47,13 +47,12 @@ def compare(lhs: Floats, rhs: Floats, allowance: Floats | float = 0.0) -> Compar
     )
 
 
-def compare_errors(evidence: Evidence, rhs: Floats) -> Comparison:
-    """E after each step against `rhs`, which is E before it plus terms that are accurate.
+def compare_errors(evidence: Evidence, lhs: Floats, rhs: Floats) -> Comparison:
+    """`lhs`, which is E after each step, against `rhs`, which is E before it plus terms that are accurate.
 
     After the first failure, the verdict is settled, and a visible excess counts without its allowance.
     """
     error, allowance = evidence.run.error, evidence.allowance
-    lhs = error[1 : len(rhs) + 1]
     with np.errstate(over="ignore", invalid="ignore"):
         excess = lhs - rhs
     suspect = beyond_one_rounding(excess, error[: len(rhs)])

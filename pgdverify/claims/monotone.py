@@ -1,10 +1,12 @@
 """The conclusions that E stays finite and never rises."""
 
 import math
+import sys
 
 import numpy as np
 
-from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
+from pgdverify.claims.claim import ARITHMETIC, NO_THEOREM, Claim, Outcome, Role, Statement
+from pgdverify.claims.every_step import EveryStep, Sides
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import (
     NO_STEPS,
@@ -17,7 +19,9 @@ from pgdverify.evidence.allowance import least_visible
 from pgdverify.findings import Verdict
 from pgdverify.training.run import Run
 from pgdverify.wording import counted
+lazy from pgdverify.symbolic.precise import PreciseRun
 
+NEVER_RISES = EveryStep("E[n + 1] <= E[n]", "E after step {n}", "E before it")
 # E wanders at its rounding floor, by a few times its largest rise. A climb of so many times that has a direction.
 CLIMB = 8
 
@@ -33,9 +37,18 @@ def judge_finite(evidence: Evidence) -> Outcome:
     )
 
 
+def _overflow(exact: PreciseRun, evidence: Evidence, entry: int) -> Sides:
+    problem, weights = exact.problem, exact.weights(entry)
+    squares = (problem.norm(vector) ** 2 for vector in (problem.gradient(weights), weights))
+    largest = max(2 * problem.error(weights), *squares)
+    return Sides(
+        f"the largest of 2E, ‖∇E‖² and ‖w‖² at entry {entry}", largest, "every double", sys.float_info.max
+    )
+
+
 def rises(evidence: Evidence) -> Comparison:
     """E after each step against E before it, up to the step that leaves the finite entries."""
-    return compare_errors(evidence, evidence.run.error[: min(evidence.entries, evidence.run.steps)])
+    return compare_errors(evidence, *NEVER_RISES.sides(evidence))
 
 
 def is_monotone(run: Run) -> bool:
@@ -77,7 +90,7 @@ def judge_monotone(evidence: Evidence) -> Outcome:
     comparison = rises(evidence)
     if comparison.failures.size:
         step = comparison.failures[0]
-        before, after = told_apart(run.error[step], run.error[step + 1])
+        before, after = told_apart(comparison.rhs[step], comparison.lhs[step])
         count = f"{len(comparison.failures):,} of {counted(run.steps, 'step')}"
         return comparison.outcome(
             Verdict.VIOLATED, f"E rises from {before} to {after} at step {step}, and at {count} in all."
@@ -92,15 +105,13 @@ def judge_monotone(evidence: Evidence) -> Outcome:
 
 
 _FINITE = Statement(ARITHMETIC, "E, ‖∇E‖ and ‖w‖ stay finite", r"E,\ \|\nabla E\|,\ \|w\| < \infty")
-FINITE = Claim("finite", Role.CONCLUSION, judge_finite, batch=_FINITE, online=_FINITE)
+FINITE = Claim("finite", Role.CONCLUSION, judge_finite, _FINITE, precisely=_overflow)
 
 MONOTONE = Claim(
     "monotone",
     Role.CONCLUSION,
     judge_monotone,
-    batch=Statement("Theorem 1(a)", "E never rises", r"E(w^{m+1}) \leq E(w^m)"),
-    online=Statement(
-        "Theorem 3.1", "E never rises from one epoch to the next", r"E(W^{(n+1)J}) \leq E(W^{nJ})"
-    ),
-    describes_path=True,
+    Statement(NO_THEOREM, "E never rises", r"E(w^{m+1}) \leq E(w^m)"),
+    inequality=NEVER_RISES,
+    precisely=NEVER_RISES.precisely,
 )

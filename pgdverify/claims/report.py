@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 
-from pgdverify.claims.advice import Figure, advise
+from pgdverify.claims.advice import Figure
 from pgdverify.claims.evidence import Evidence
+from pgdverify.claims.theorem import ConvergenceTheorem
 from pgdverify.display import Displayed
 from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Finding, Verdict
@@ -26,10 +27,14 @@ class Report(Displayed):
     """The limits on the step size and the rates of convergence, once `with_advice` has found them."""
     replay: str = ""
     """The command that gives this report again, if a command gave it."""
+    theorem: ConvergenceTheorem | None = None
+    """The one that the run was checked against."""
 
     def with_advice(self) -> Report:
         """This report with `advice` filled in. Its searches train some thirty runs."""
-        return self if self.advice or self.evidence is None else replace(self, advice=advise(self.evidence))
+        if self.advice or self.theorem is None or self.evidence is None or self.evidence.entries < 2:
+            return self
+        return replace(self, advice=self.theorem.advise(self.evidence))
 
     @property
     def ok(self) -> bool:

@@ -1,7 +1,7 @@
 """Choosing a step size with which a run descends."""
 
 import math
-import sys
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.claims.monotone import is_monotone
 from pgdverify.findings import Finding, Verdict
-from pgdverify.methods import Batch, Method, Online
+from pgdverify.methods import Method
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
@@ -20,8 +20,6 @@ from pgdverify.wording import rounded_down
 
 DIVISOR = 4
 MOST_TRIES = 30
-# (A3) needs β < 1/η₀.
-BETA_TIMES_ETA = 0.8
 POWER_ITERATIONS = 12
 # Most step sizes that fail do so early, and a run's beginning is the same however long it is.
 FIRST_LOOK = 16
@@ -50,12 +48,6 @@ def with_selection(finding: Finding, run: Run) -> Finding:
     return replace(finding, explanation=f"{finding.explanation} No test: η was selected to make this true.")
 
 
-def online_method(eta: float, beta: float | None) -> Online:
-    if beta is None:
-        beta = min(float(f"{BETA_TIMES_ETA / eta:.12g}"), sys.float_info.max)
-    return Online(eta, beta)
-
-
 def monotone_run(problem: ErrorFunction, method: Method, steps: int, start: Floats) -> Run | None:
     """The run, if it is monotone."""
     if not is_monotone(train(problem, method, steps // FIRST_LOOK, start)):
@@ -65,18 +57,24 @@ def monotone_run(problem: ErrorFunction, method: Method, steps: int, start: Floa
 
 
 def select_step_size(
-    problem: Problem, steps: int, start: Floats, online: bool, beta: float | None
+    problem: Problem,
+    steps: int,
+    start: Floats,
+    method_at: Callable[[float], Method],
+    largest: float = math.inf,
 ) -> Selection:
-    """Start from the curvature, which saturation can hide, and divide until the whole run is monotone."""
+    """Start from the curvature, which saturation can hide, and divide until the whole run is monotone.
+
+    `method_at` gives the method for an η, and no η above `largest` is tried.
+    """
     require_steps(steps)
     curvature = _curvature(problem, start)
     eta = float(f"{1 / curvature:.2g}") if 1e-300 < curvature < math.inf else 1.0
-    if online:
-        eta = min(eta, 1.0)
+    eta = min(eta, largest)
     rejected: list[float] = []
     with progress.task("choosing η") as report:
         while True:
-            method = online_method(eta, beta) if online else Batch(eta)
+            method = method_at(eta)
             if (run := monotone_run(problem, method, steps, start)) is not None:
                 return Selection(replace(run, notes=(_note(eta, rejected, descends=True),)), tuple(rejected))
             if len(rejected) == MOST_TRIES - 1:

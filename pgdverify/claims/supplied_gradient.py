@@ -161,7 +161,7 @@ GRADIENT_CORRECT = Claim(
     "gradient-correct",
     Role.CONCLUSION,
     judge_gradient_correct,
-    batch=Statement(
+    Statement(
         ARITHMETIC,
         "the supplied gradient is the derivative of the function",
         r"F(w + h) - F(w) = \nabla F(w) \cdot h + O(\|h\|^2)",

@@ -164,11 +164,6 @@ UPDATE_RULE = Claim(
     "update-rule",
     Role.CONCLUSION,
     judge_update_rule,
-    batch=Statement("(6), (7)", "each step is −η∇E", r"w^{m+1} = w^m - \eta \nabla E(w^m)"),
-    online=Statement(
-        "(2.4), (2.5)",
-        "each sample's update is −η_n (its gradient + 2λW/J)",
-        r"W^{nJ+j} = W^{nJ+j-1} - \eta_n \left(\nabla F_j + \frac{2\lambda}{J} W^{nJ+j-1}\right)",
-    ),
+    Statement("the declared method", "each step is the method's", r"w^{m+1} = \mathrm{step}(w^m)"),
     concerns=lambda run: run.observed,
 )

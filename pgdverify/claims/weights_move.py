@@ -94,7 +94,6 @@ WEIGHTS_MOVE = Claim(
     "weights-move",
     Role.CONCLUSION,
     judge_weights_move,
-    batch=_MOVE,
-    online=_MOVE,
+    _MOVE,
     concerns=lambda run: run.observed,
 )

@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Iterator
 from dataclasses import replace
 
+from pgdverify.checking.check import check
 from pgdverify.claims.advice import is_quick
-from pgdverify.claims.check import check
 from pgdverify.claims.report import Report
 from pgdverify.cli.output import add_output_options, require_writable, show_reports, write
 from pgdverify.cli.problem_options import ADD_DATA, refuse

@@ -4,8 +4,8 @@ import argparse
 import os
 
 from pgdverify.arguments import non_negative
-from pgdverify.claims.check import title_of
-from pgdverify.claims.evidence import Evidence
+from pgdverify.checking.catalogue import evidence_for
+from pgdverify.checking.check import title_of
 from pgdverify.claims.proving import prove
 from pgdverify.claims.report import Report
 from pgdverify.cli.output import add_output_options, require_writable, show_reports
@@ -95,7 +95,7 @@ def _prove(subject: Subject, arguments: argparse.Namespace, heading: str) -> tup
         certificate.findings,
         run.settings(),
         notes=subject.notes,
-        evidence=Evidence(run),
+        evidence=evidence_for(run),
         replay=subject.replay_with(arguments, [*FURTHER_OPTIONS, "--time-limit"]),
     )
     return report, certificate

@@ -4,12 +4,13 @@ import argparse
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from pgdverify.arguments import non_negative, positive
-from pgdverify.claims.check import TIME_LIMIT
-from pgdverify.claims.selection import online_method, select_step_size
+from pgdverify.checking.check import TIME_LIMIT
+from pgdverify.claims.selection import select_step_size
 from pgdverify.cli.problem_options import (
     ADD_DATA,
     PROBLEM_OPTIONS,
@@ -27,6 +28,7 @@ from pgdverify.errors import InputError
 from pgdverify.methods import Batch, Method
 from pgdverify.papers.authors import Paper
 from pgdverify.papers.experiments import EXPERIMENTS
+from pgdverify.papers.shao_wu_liu.step_size import LARGEST_ETA, online_method
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 
@@ -96,7 +98,11 @@ def subject_from(arguments: argparse.Namespace, command: str) -> Subject:
     steps, problem = steps_from(arguments), problem_from(arguments)
     start, seed = start_from(arguments, problem)
     if method is None:
-        run = select_step_size(problem, steps, start, method_name(arguments) == "online", arguments.beta).run
+        if method_name(arguments) == "online":
+            method_at = partial(online_method, beta=arguments.beta)
+            run = select_step_size(problem, steps, start, method_at, LARGEST_ETA).run
+        else:
+            run = select_step_size(problem, steps, start, Batch).run
         # The command selects η again: with --eta, its report would pass off monotone as a test.
         settled = {}
     else:

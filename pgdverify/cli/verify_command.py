@@ -2,7 +2,7 @@
 
 import argparse
 
-from pgdverify.claims.check import TIME_LIMIT
+from pgdverify.checking.check import TIME_LIMIT
 from pgdverify.cli.output import add_json
 from pgdverify.cli.runs import is_saved_run
 from pgdverify.errors import InputError

@@ -11,10 +11,9 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import UNDERFLOW, Allowance
+from pgdverify.evidence.dynamics import Dynamics
 from pgdverify.evidence.spectrum import DENSE_RESOLUTION, Spectrum
 from pgdverify.evidence.trace import Trace
-from pgdverify.methods import Batch, Online
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_down
 
@@ -41,8 +40,8 @@ def negligible_move(run: Run, balanced: Spectrum, weights: Floats, share: float)
 
 
 @np.errstate(all="ignore")
-def arrival(run: Run, trace: Trace, allowance: Allowance) -> Arrival:
-    problem, final = run.problem, run.final
+def arrival(run: Run, trace: Trace, allowance: Allowance, dynamics: Dynamics) -> Arrival:
+    problem, final, remedy = run.problem, run.final, dynamics.remedy(run)
     gradient, spectrum = problem.gradient(final), Spectrum(problem, final)
     balanced = spectrum.balanced()
     # E is flat to its last digit within √u of a minimum.
@@ -54,24 +53,25 @@ def arrival(run: Run, trace: Trace, allowance: Allowance) -> Arrival:
         if (least := slopes @ slopes / _length(balanced.product(slopes))) > tolerance:
             excess = rounded_down(least / np.float64(tolerance), 2)
             return Arrival(
-                False, f"Not there yet: a Newton step is at least {excess} times too long. {_remedy(run)}"
+                False, f"Not there yet: a Newton step is at least {excess} times too long. {remedy}"
             )
-    if doubt := _curvature_doubt(run, spectrum, balanced):
+    if doubt := _curvature_doubt(spectrum, balanced, remedy):
         return Arrival(False, doubt)
 
     newton = balanced.newton(gradient)
     step, balanced_step = _length(newton), balanced.length(newton)
     unit = step / balanced_step if balanced_step else float(balanced.units.min())
     if not balanced_step <= tolerance:
-        reason = f"Not there yet: a Newton step is {step:.2g} long. {_remedy(run)}"
+        reason = f"Not there yet: a Newton step is {step:.2g} long. {remedy}"
         return Arrival(False, reason, step, tolerance * unit)
     if doubt := (
         _digits_doubt(run, balanced)
-        or _distance_doubt(run, balanced, allowance, gradient, newton)
+        or _distance_doubt(run, balanced, allowance, gradient, newton, remedy)
         or _model_doubt(run, balanced, gradient, newton, tolerance)
-        or _stability_doubt(run, trace, spectrum, balanced, tolerance)
     ):
         return Arrival(False, doubt)
+    if doubt := dynamics.instability(run, trace, spectrum, balanced, tolerance):
+        return Arrival(False, f"The final weights are at a minimum, but {doubt}")
     if problem.gradient_is_wrong(final):
         return Arrival(
             False, "The supplied gradient is wrong, so its zero need not be a minimum; correct it."
@@ -83,14 +83,14 @@ def arrival(run: Run, trace: Trace, allowance: Allowance) -> Arrival:
     return Arrival(True, reason, step, tolerance * unit)
 
 
-def _curvature_doubt(run: Run, spectrum: Spectrum, balanced: Spectrum) -> str | None:
+def _curvature_doubt(spectrum: Spectrum, balanced: Spectrum, remedy: str) -> str | None:
     if math.isnan(balanced.smallest):
         return (
             "The final Hessian's eigenvalues could not be found. Scaled data or a smaller model may decide."
         )
     if balanced.smallest < -balanced.resolution:
         least = _least_eigenvalue(spectrum) or "negative"
-        return f"Not near a minimum: the final Hessian's least eigenvalue is {least}. {_remedy(run)}"
+        return f"Not near a minimum: the final Hessian's least eigenvalue is {least}. {remedy}"
     if not balanced.positive_definite:
         return (
             "The final Hessian is singular to within rounding, as with saturated units or more weights than the "
@@ -116,7 +116,7 @@ def _digits_doubt(run: Run, balanced: Spectrum) -> str | None:
 
 
 def _distance_doubt(
-    run: Run, balanced: Spectrum, allowance: Allowance, gradient: Floats, newton: Floats
+    run: Run, balanced: Spectrum, allowance: Allowance, gradient: Floats, newton: Floats, remedy: str
 ) -> str | None:
     """Why a Newton step that is short beside all the weights may still matter."""
     # With large inputs or small targets it can take away most of E. The share u^¾ leaves room for the Hessian's
@@ -126,7 +126,7 @@ def _distance_doubt(
     rounding = allowance.at_entries(np.array([run.steps]))[0, 0]
     negligible = share * np.abs(run.error[[0, -1]]).max() + balanced.largest * np.square(floor) + rounding
     if not (fall := float(gradient @ newton) / 2) <= negligible:
-        return f"Not there yet: a Newton step would lower E by {fall:.2g}. {_remedy(run)}"
+        return f"Not there yet: a Newton step would lower E by {fall:.2g}. {remedy}"
     if run.method is None:
         return None
     # A weight that tends to 0 is never near it by its own size, so only those that η cannot move are held to that.
@@ -171,39 +171,6 @@ def _miss(run: Run, balanced: Spectrum, gradient: Floats, move: Floats) -> float
         # It has left the function's domain.
         return math.inf
     return balanced.length(balanced.newton(change) - move)
-
-
-def _stability_doubt(
-    run: Run, trace: Trace, spectrum: Spectrum, balanced: Spectrum, tolerance: float
-) -> str | None:
-    """Why the method may not stay at the minimum."""
-    method, there = run.method, "The final weights are at a minimum, but"
-    if isinstance(method, Batch) and not method.eta * spectrum.largest < 2:
-        limit = rounded_down(2 / spectrum.largest, 4)
-        return f"{there} it repels at this η, which is above 2/λ_max = {limit}. A smaller η may decide."
-    if not isinstance(method, Online):
-        return None
-    if not run.steps:
-        return f"{there} no epoch shows that the run stays there; take at least one."
-    swing = math.sqrt(trace.sample_moves[-1])
-    if method.beta == 0 and not swing <= tolerance * balanced.units.min():
-        return (
-            f"{there} the samples move them by {swing:.2g} within each epoch. "
-            "A falling step size (β > 0) is needed."
-        )
-    # An epoch can be stable above batch descent's limit, which a run shows by arriving from elsewhere.
-    arrived = balanced.length(run.final - run.start) > 2 * tolerance
-    if not arrived and not method.step_sizes([run.steps])[0] * spectrum.largest < 2:
-        limit = rounded_down(2 / spectrum.largest, 4)
-        return f"{there} it may repel at this step size, which is above 2/λ_max = {limit}. A smaller η₀ may decide."
-    return None
-
-
-def _remedy(run: Run) -> str:
-    if isinstance(run.method, Online):
-        return f"{'A proof (--prove)' if run.method.beta else 'A falling step size (β > 0)'} may decide."
-    provable = isinstance(run.problem, Problem) and run.method is not None
-    return "More steps or a proof (--prove) may decide." if provable else "More steps may decide."
 
 
 def _length(vector: Floats) -> float:

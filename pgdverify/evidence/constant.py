@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.bounds.a_priori import curvature_bound, gamma_bound, safe_step_size
-from pgdverify.evidence.trace import Trace
+from pgdverify.bounds.a_priori import safe_step_size
 from pgdverify.kernels.enclosures import error_ceilings
-from pgdverify.methods import Online
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.verifier.doubles import arithmetic_fault
@@ -42,17 +40,6 @@ class Constant:
     @property
     def symbol(self) -> str:
         return "γ" if self.name == "gamma" else self.name
-
-
-def estimate_constant(run: Run, trace: Trace) -> Constant:
-    problem, method = run.problem, run.method
-    if not isinstance(problem, Problem):
-        bound = problem.curvature_bound
-    elif isinstance(method, Online):
-        bound = float(gamma_bound(problem.model, problem.data, problem.lam, method.eta, trace.extent))
-    else:
-        bound = float(curvature_bound(problem.model, problem.data, trace.extent))
-    return Constant.of("gamma" if isinstance(method, Online) else "C", trace.constants, run.steps, bound)
 
 
 def proved_safe_step_size(run: Run) -> float:

@@ -10,6 +10,7 @@ from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import Allowance, update_rounding, weight_rounding
 from pgdverify.evidence.arrival import arrival
+from pgdverify.evidence.dynamics import Dynamics
 from pgdverify.evidence.trace import LONGEST_CYCLE, TURNS, Trace, finite_entries, norms
 from pgdverify.methods import Batch, Online
 from pgdverify.problems.problem import Problem
@@ -43,7 +44,7 @@ class Limit:
     period: int = 0
 
 
-def find_limit(run: Run, trace: Trace, allowance: Allowance) -> Limit:
+def find_limit(run: Run, trace: Trace, allowance: Allowance, dynamics: Dynamics) -> Limit:
     entries = len(trace.outer)
     if entries == 0:
         return Limit(
@@ -58,12 +59,10 @@ def find_limit(run: Run, trace: Trace, allowance: Allowance) -> Limit:
             f"The run diverges: ‖w‖ is {run.weight_norm[-1]:.3g}, and E grows {growth:.3g}-fold a step.",
         )
     if period := _period(run, trace, allowance):
-        motion = f"repeat every {period} steps"
-        if period == 1:
-            motion = "repeat every epoch" if isinstance(run.method, Online) else "stand still"
+        motion = dynamics.at_rest if period == 1 else f"repeat every {period} steps"
         reason = f"The weights {motion}, to within rounding, while ‖∇E‖ stays at {run.gradient_norm[-1]:.3g}."
         return Limit(Fate.CYCLES, reason, period=period)
-    arrived, reason, step, tolerance = arrival(run, trace, allowance)
+    arrived, reason, step, tolerance = arrival(run, trace, allowance, dynamics)
     return Limit(Fate.CONVERGED if arrived else Fate.UNDECIDED, reason, step, tolerance)
 
 

@@ -1,6 +1,6 @@
 """What one pass along a run's path measures."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,10 +8,8 @@ import numpy as np
 from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import Extent
-from pgdverify.evidence.allowance import weight_rounding
 from pgdverify.kernels.analysis import online_constants
 from pgdverify.methods import Online
-from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
@@ -45,9 +43,11 @@ def finite_entries(run: Run) -> int:
     return len(finite) if finite.all() else int(finite.argmin())
 
 
-def trace(run: Run, blocks: Iterable[tuple[int, Floats]]) -> Trace:
+def trace(
+    run: Run, blocks: Iterable[tuple[int, Floats]], step_constants: Callable[[Run, int, Floats], Floats]
+) -> Trace:
     """`blocks` are the run's."""
-    problem, method = run.problem, run.method
+    problem = run.problem
     entries = finite_entries(run)
     per_step = np.full((3, max(entries - 1, 0)), np.nan)
     outer, penalised = run.weight_norm[:entries].copy(), run.weight_norm[:entries].copy()
@@ -58,10 +58,8 @@ def trace(run: Run, blocks: Iterable[tuple[int, Floats]]) -> Trace:
                 break
             block = block[: entries - first]
             states, steps = slice(first, first + len(block)), slice(first, first + len(block) - 1)
-            if isinstance(method, Online) and isinstance(problem, Problem):
-                per_step[:, steps] = epoch_constants(problem, method, first, block)
-            else:
-                per_step[0, steps] = _batch_constants(problem, block[:-1], step_moves(run, first, block))
+            measured = step_constants(run, first, block)
+            per_step[: len(measured), steps] = measured
             if isinstance(problem, Problem):
                 outer[states] = norms(block[:, : outer_count(problem)])
             if not problem.penalised.all():
@@ -77,28 +75,6 @@ def epoch_constants(problem: Problem, method: Online, first: int, block: Floats)
     """Rows γ_n, A_n/(η_n B_n) and B_n for the epochs of a block."""
     step_sizes = method.step_sizes(np.arange(first, first + len(block) - 1))
     return online_constants(problem.network, np.ascontiguousarray(block[:-1]), step_sizes, problem.lam)
-
-
-def _batch_constants(problem: ErrorFunction, starts: Floats, moves: Floats) -> Floats:
-    """A run at its limit stands still, and those steps cost nothing."""
-    if not moves.any():
-        return np.full(len(moves), np.nan)
-    return problem.batch_constants(starts, moves)
-
-
-def step_moves(run: Run, first: int, block: Floats) -> Floats:
-    """Δw for each step of the block, and 0 where the weights do not show one."""
-    moves = np.diff(block, axis=0)
-    if run.observed or run.method is None:
-        lost = norms(moves) <= weight_rounding(run, first + np.arange(len(moves)))
-    else:
-        # The step of (7) itself: near a limit, the difference of rounded weights has lost its direction.
-        lost = np.einsum("ij->i", np.abs(moves)) == 0
-        if not lost.all():
-            run.problem.measure(block[:-1], moves)
-            moves *= -run.method.eta
-    moves[lost] = 0
-    return moves
 
 
 def outer_count(problem: Problem) -> int:

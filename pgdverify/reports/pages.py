@@ -6,9 +6,11 @@ from typing import NamedTuple, cast
 
 from matplotlib.axes import Axes
 
-from pgdverify.claims.catalogue import CONCLUSIONS, HYPOTHESES, PREMISES
-from pgdverify.claims.check import check, title_of
+from pgdverify.checking.catalogue import every_claim, theorem_of
+from pgdverify.checking.check import check, title_of
+from pgdverify.claims.claim import Role
 from pgdverify.claims.report import Report
+from pgdverify.claims.theorem import PREMISES
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.methods import Online
@@ -24,7 +26,7 @@ from pgdverify.reports.shell import pasteable
 from pgdverify.reports.sweep_plots import sweep_map
 from pgdverify.reports.text import conclusion, is_proof, settings_line
 from pgdverify.sweeps.result import Sweep
-from pgdverify.sweeps.rows import CLAIMS, failure
+from pgdverify.sweeps.rows import CLAIM_NAMES, failure
 from pgdverify.training.run import Run
 from pgdverify.wording import counted
 
@@ -33,9 +35,10 @@ type Result = Report | Run | Sweep | Certificate | Reproduction
 MOST_CELLS_LISTED = 400
 MOST_BETAS_APART = 6
 GROUPS: dict[str, set[str]] = {
-    "Hypotheses": {claim.name for claim in HYPOTHESES},
-    "The loop": {claim.name for claim in PREMISES},
-    "Conclusions": {claim.name for claim in CONCLUSIONS},
+    "Hypotheses": {name for name, claim in every_claim().items() if claim.role is Role.HYPOTHESIS},
+    "The loop": set(PREMISES),
+    "Conclusions": {name for name, claim in every_claim().items() if claim.role is Role.CONCLUSION}
+    - {*PREMISES},
     "Lemmas": set(),
     "Formulas": {claim.name for claim in SYMBOLIC_CLAIMS},
 }
@@ -119,7 +122,7 @@ def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
     claims = [
         {
             "name": claim.name,
-            "statement": claim.statement(example),
+            "statement": claim.statement,
             "counts": result.counts(claim.name),
             "failure": failure(claim.name),
             "worst": (worst := result.worst(claim.name)),
@@ -128,7 +131,8 @@ def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
                 pasteable(result.command(worst.row, data)) if data else f"pv.check(result.run({worst.row}))"
             ),
         }
-        for claim in CLAIMS
+        for claim in theorem_of(example).claims(example.problem)
+        if claim.name in CLAIM_NAMES
     ]
     cells = len(result) // len(plan.seeds)
     seeds = len(plan.seeds) if isinstance(plan.seeds, range) else plan.seeds.tolist()
@@ -199,7 +203,7 @@ def _sweep_plots(result: Sweep) -> list[Plot]:
     apart = min(plan.shape[:3]) > 1 and len(plan.beta) <= MOST_BETAS_APART
     fixed = {key: values[0] for key, values in (("eta", plan.eta), ("lambda", plan.lam)) if len(values) == 1}
     drawn = []
-    for claim in sorted((claim.name for claim in CLAIMS), key=lambda name: name != "monotone"):
+    for claim in sorted(CLAIM_NAMES, key=lambda name: name != "monotone"):
         if claim == "monotone" or result.count(claim, failure(claim)):
             for beta in sorted(plan.beta.tolist()) if apart else [None]:
                 only = plan.beta[0] if isinstance(plan.method, Online) and len(plan.beta) == 1 else beta

@@ -9,18 +9,21 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from pgdverify.arguments import Floats
+from pgdverify.checking.catalogue import evidence_for
+from pgdverify.checking.check import title_of
 from pgdverify.claims.boundedness import WEIGHT_BOUND
-from pgdverify.claims.check import title_of
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.monotone import rises
 from pgdverify.claims.report import Report
-from pgdverify.claims.step_size import allowed_step_sizes, epoch_condition
 from pgdverify.errors import InputError
-from pgdverify.evidence import rates
 from pgdverify.evidence.allowance import Steps
 from pgdverify.evidence.constant import Constant
 from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.methods import Batch, Online
+from pgdverify.papers.ding_wang.rates import predicted_batch_rate
+from pgdverify.papers.ding_wang.step_size import allowed_step_sizes
+from pgdverify.papers.shao_wu_liu.rates import predicted_online_rate
+from pgdverify.papers.shao_wu_liu.step_size import epoch_condition
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, mathematical
 from pgdverify.reports.thinning import envelope, marked
@@ -168,7 +171,7 @@ def overview(subject: Run | Report, *, title: str | None = None) -> Figure:
 
 def _evidence(subject: Run | Report) -> Evidence:
     if not isinstance(subject, Report):
-        return Evidence(subject)
+        return evidence_for(subject)
     if subject.evidence is None:
         raise InputError(
             "this report is not about a run, so it has nothing to plot; give a Run, or check(run)"
@@ -265,12 +268,12 @@ def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
     if minimum is None:
         return drawing.remark(axes, "no minimum nearby to predict a rate")
     if isinstance(method, Online):
-        power = rates.predicted_online_rate(minimum, method)
+        power = predicted_online_rate(minimum, method)
         entries = np.geomspace(max(run.steps / 30, 0.5), run.steps, 100)
         heights = norms[-1] * (method.step_sizes([run.steps]) / method.step_sizes(entries)) ** power
         label = rf"predicted: $\eta_n^{{{-power:.2g}}}\sim n^{{{power:.2g}}}$"
     else:
-        factor = rates.predicted_batch_rate(minimum, method.eta)
+        factor = predicted_batch_rate(minimum, method.eta)
         if factor >= 1:
             return drawing.remark(axes, rf"the minimum repels: $\times${mathematical(factor)} a step")
         anchor = _last_above_floor(run)

@@ -5,11 +5,11 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from pgdverify.claims.check import UNMET_HYPOTHESIS
 from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE
 from pgdverify.claims.inequality import told_apart
 from pgdverify.claims.report import Report
 from pgdverify.claims.step_size import STEP_SIZE
+from pgdverify.claims.theorem import UNMET_HYPOTHESIS
 from pgdverify.data.names import listed
 from pgdverify.evidence.constant import Constant
 from pgdverify.findings import Finding, Verdict
@@ -63,7 +63,7 @@ def sides(finding: Finding) -> list[str]:
     true = finding.verdict in (Verdict.HOLDS, Verdict.PROVED)
     if finding.lhs is not None and finding.rhs is not None:
         values = number(finding.lhs), number(finding.rhs)
-        if finding.claim == STEP_SIZE.name:
+        if finding.claim == STEP_SIZE:
             values = f"{finding.lhs:g}", rounded_down(finding.rhs, 4)
         elif finding.lhs < finding.rhs:
             values = values[0], rounded_up(finding.rhs, 4)

@@ -8,9 +8,8 @@ from numpy.typing import ArrayLike
 
 from pgdverify import progress
 from pgdverify.arguments import finite_array, flag, non_negative, positive, whole_number
-from pgdverify.claims.check import judge
+from pgdverify.checking.catalogue import evidence_for, finding_on
 from pgdverify.claims.claim import Claim
-from pgdverify.claims.evidence import Evidence
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.methods import Method, Online
@@ -179,8 +178,9 @@ class _Hunt:
         in_time = _timer(self.time_limit)
         for case in map(cut_short, dict.fromkeys(cases)):
             run = case.run()
-            (finding,) = judge(Evidence(run), [self.claim])
-            if confirmation := confirm(case, finding, in_time):
+            finding = finding_on(evidence := evidence_for(run), self.claim.name, asked=True)
+            assert finding.step is not None
+            if confirmation := confirm(evidence, case.claim(finding.claim), finding.step, in_time):
                 found = Counterexample(
                     run, finding, confirmation, pytest_source(case, finding), original.run()
                 )

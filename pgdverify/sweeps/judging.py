@@ -3,13 +3,14 @@
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.checking.catalogue import theorem_of
 from pgdverify.claims.evidence import Evidence
 from pgdverify.kernels.jobs import Job, advance_batch
 from pgdverify.kernels.network import Network
 from pgdverify.kernels.summary import fits_in_packs, summarise
 from pgdverify.methods import Online
 from pgdverify.sweeps.quick_verdicts import fill_sure_verdicts, weight_bounds
-from pgdverify.sweeps.rows import CLAIMS, NO_STEP, WITH_MARGIN, Rows, code, row_type
+from pgdverify.sweeps.rows import CLAIM_NAMES, NO_STEP, WITH_MARGIN, Rows, code, row_type
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.run import Run
 
@@ -61,8 +62,8 @@ def replay_doubtful(trials: Trials, rows: Rows) -> Rows:
 
 def judge_run(run: Run, row: Rows) -> None:
     """Fill a row as `check` would."""
-    evidence = Evidence(run)
-    for claim in CLAIMS:
+    evidence = Evidence(run, theorem := theorem_of(run))
+    for claim in (claim for claim in theorem.claims(run.problem) if claim.name in CLAIM_NAMES):
         finding = claim.finding(evidence)
         row["verdict"][claim.name] = code(finding.verdict)
         row["step"][claim.name] = NO_STEP if finding.step is None else finding.step

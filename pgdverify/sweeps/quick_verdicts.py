@@ -13,12 +13,14 @@ from pgdverify.bounds.a_priori import Extent, curvature_bound, gamma_bound
 from pgdverify.claims.boundedness import FELT, WEIGHT_BOUND, norm_allowance
 from pgdverify.claims.descent import DESCENT
 from pgdverify.claims.monotone import CLIMB, FINITE, MONOTONE
-from pgdverify.claims.step_size import STEP_SIZE, allowed_step_sizes, schedule_fault
+from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.evidence.allowance import change_allowance, least_visible, step_drift, update_rounding
 from pgdverify.evidence.constant import safe_step_sizes
 from pgdverify.findings import Verdict
 from pgdverify.kernels.summary import Summary
 from pgdverify.methods import Online
+from pgdverify.papers.ding_wang.step_size import allowed_step_sizes
+from pgdverify.papers.shao_wu_liu.step_size import schedule_fault
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.sweeps.rows import NO_STEP, Flags, Rows, code
 from pgdverify.sweeps.trials import Trials
@@ -109,7 +111,7 @@ class _QuickVerdicts:
         else:
             granted, lets_rise = bound + trials.lam, (bound + trials.lam) * trials.eta > 1
         untested = lets_rise | np.isnan(summary.constant)
-        self.decide(DESCENT.name, (unjudged | self.overflows | untested, Verdict.INCONCLUSIVE))
+        self.decide(DESCENT, (unjudged | self.overflows | untested, Verdict.INCONCLUSIVE))
         clear = (
             (summary.needed <= granted * (1 - CLOSE_CALL))
             & (2 * summary.forgiven <= self.visible)
@@ -150,14 +152,14 @@ class _QuickVerdicts:
         allowed = np.where(unknown, np.nan, allowed_step_sizes(summary.constant, self.trials.lam))
         unmet = ~proved & (eta >= allowed)
         self.decide(
-            STEP_SIZE.name,
+            STEP_SIZE,
             (proved, Verdict.PROVED),
             (unknown, Verdict.INCONCLUSIVE),
             (unmet, Verdict.UNMET),
             (self.overflows, Verdict.INCONCLUSIVE),
             step=summary.unmet_step,
         )
-        self.rows["margin"][STEP_SIZE.name] = np.where(proved, safe, allowed) - eta
+        self.rows["margin"][STEP_SIZE] = np.where(proved, safe, allowed) - eta
         doubtful: Flags = (unmet & (summary.unmet_step == NO_STEP)) | (
             proved & (summary.rise_step != NO_STEP)
         )
@@ -170,11 +172,11 @@ class _QuickVerdicts:
         fault_margin = np.array([np.nan if fault is None else fault.margin for fault in faults])[which]
         faulty, fails = ~np.isnan(fault_margin), summary.unmet_step != NO_STEP
         self.decide(
-            STEP_SIZE.name,
+            STEP_SIZE,
             (faulty | fails, Verdict.UNMET),
             (np.isnan(summary.constant) | self.overflows, Verdict.INCONCLUSIVE),
             step=summary.unmet_step,
         )
         margin = np.where(faulty & ~fails, fault_margin, summary.least_allowed - summary.constant)
-        self.rows["margin"][STEP_SIZE.name] = margin
+        self.rows["margin"][STEP_SIZE] = margin
         return np.zeros(len(trials), dtype=bool)

@@ -196,7 +196,7 @@ class Sweep(Displayed):
         runs = int(violating.sum())
         if not runs:
             return ()
-        unmet = int((violating & failing(self.rows, STEP_SIZE.name)).sum())
+        unmet = int((violating & failing(self.rows, STEP_SIZE)).sum())
         note = f"step-size is unmet on {unmet:,} of {counted(runs, 'run')} with a violation"
         if unmet:
             note += ", and such a run is no counterexample to a theorem"

@@ -14,8 +14,7 @@ type Rows = NDArray[np.void]
 type Flags = NDArray[np.bool_]
 type Integers = NDArray[np.int64]
 
-CLAIMS = (STEP_SIZE, FINITE, MONOTONE, DESCENT, WEIGHT_BOUND)
-CLAIM_NAMES = tuple(claim.name for claim in CLAIMS)
+CLAIM_NAMES = (STEP_SIZE, FINITE.name, MONOTONE.name, DESCENT, WEIGHT_BOUND.name)
 VERDICTS = tuple(Verdict)
 """A row holds a verdict's place in this tuple, so stored sweeps depend on the order."""
 NO_STEP = -1
@@ -29,7 +28,7 @@ MEASURES = (
     "final_gradient_norm",
     "final_weight_norm",
 )
-WITH_MARGIN = (STEP_SIZE.name, MONOTONE.name, WEIGHT_BOUND.name)
+WITH_MARGIN = (STEP_SIZE, MONOTONE.name, WEIGHT_BOUND.name)
 """The margin of `descent` depends on a bound that is known only after the run, and `finite` has none."""
 
 
@@ -63,7 +62,7 @@ def require_claim(claim: str) -> str:
 
 def failure(claim: str) -> Verdict:
     """The verdict of a run on which the claim is false."""
-    return Verdict.UNMET if require_claim(claim) == STEP_SIZE.name else Verdict.VIOLATED
+    return Verdict.UNMET if require_claim(claim) == STEP_SIZE else Verdict.VIOLATED
 
 
 def failing(rows: Rows, claim: str) -> Flags:

@@ -146,17 +146,17 @@ def _scores(claim: Claim, trials: Trials, rows: Rows) -> tuple[Floats, Floats]:
         own = -np.nan_to_num(rows["final_gradient_norm"], nan=np.inf)
     if not trials.online:
         return own, 1 - trials.eta * (rows["constant"] + trials.lam)
-    return own, rows["margin"][STEP_SIZE.name] / np.abs(rows["constant"])
+    return own, rows["margin"][STEP_SIZE] / np.abs(rows["constant"])
 
 
 def _suspects(claim: Claim, trials: Trials, rows: Rows) -> list[int]:
-    if claim in LIMITS:
+    if claim.name in LIMITS:
         # A sweep does not judge limits. A run that diverges or cycles has a rise, and ends with a large gradient.
         fails = failing(rows, "monotone")
         order = -np.nan_to_num(rows["final_gradient_norm"], nan=np.inf)
     else:
         fails, order = failing(rows, claim.name), rows["step"][claim.name]
-    starts_badly = trials.online & (rows["step"][STEP_SIZE.name] == 0)
+    starts_badly = trials.online & (rows["step"][STEP_SIZE] == 0)
     ranked = np.lexsort((trials.eta, order, starts_badly))
     suspects: list[int] = ranked[fails[ranked]][:SUSPECTS].tolist()
     return suspects

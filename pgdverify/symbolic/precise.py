@@ -12,6 +12,7 @@ import mpmath
 from pgdverify.arguments import whole_number
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
+from pgdverify.methods import Method, Online
 from pgdverify.problems.activations import Activation
 from pgdverify.problems.models import Model
 from pgdverify.problems.penalties import L2
@@ -41,6 +42,7 @@ class PreciseProblem:
     def __init__(self, model: Model, data: Dataset, penalty: L2, digits: int = 120) -> None:
         self.context = mpmath.MPContext()
         self.context.dps = whole_number("digits", digits, least=20)
+        self.penalised = ~model.bias_mask(data.inputs.shape[1]) | penalty.biases
         self.definition = Definition(
             model,
             inputs=[self._numbers(row) for row in data.inputs],
@@ -80,6 +82,13 @@ class PreciseProblem:
 
     def norm(self, vector: Iterable[Number]) -> Number:
         return self.context.norm(self._numbers(vector))
+
+    def penalised_norm(self, weights: Iterable[Number]) -> Number:
+        return self.norm(w for w, counted in zip(weights, self.penalised, strict=True) if counted)
+
+    def weight_bound(self, level: Number) -> Number:
+        """On that norm, wherever the penalty is at most `level`."""
+        return self.context.sqrt(level / self.definition.lam)
 
     def step_size(self, eta: float, beta: float, epoch: int) -> Number:
         """η_n of (2.5), without the rounding of the double that the kernels are given."""
@@ -158,6 +167,27 @@ class PreciseProblem:
         if len(numbers) != self.definition.size:
             raise InputError(f"weights has {len(numbers)} entries; give {self.definition.size}")
         return numbers
+
+
+class PreciseRun:
+    """The method's path from `start`, followed only as far as it is asked for."""
+
+    def __init__(self, problem: PreciseProblem, method: Method, start: Iterable[Number]) -> None:
+        self.problem, self._method, self._path = problem, method, [list(start)]
+
+    def step_size(self, step: int) -> Number:
+        method = self._method
+        return (
+            self.problem.step_size(method.eta, method.beta, step)
+            if isinstance(method, Online)
+            else method.eta
+        )
+
+    def weights(self, entry: int) -> list[Number]:
+        take = self.problem.online_epoch if isinstance(self._method, Online) else self.problem.batch_step
+        for step in range(len(self._path) - 1, entry):
+            self._path.append(take(self._path[-1], self.step_size(step)))
+        return self._path[entry]
 
 
 def _nudged(point: Vector, index: int, step: Number) -> list[Number]:

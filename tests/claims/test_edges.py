@@ -108,7 +108,7 @@ def test_unscaled_data_is_noted_with_the_remedy():
 def test_selection_divides_eta_until_the_whole_run_descends():
     problem = unscaled_problem()
     start = random_start(problem.size, 0)
-    run, rejected = select_step_size(problem, 500, start, online=False, beta=None)
+    run, rejected = select_step_size(problem, 500, start, pv.Batch)
     assert pv.check(run)["monotone"].verdict == "holds"
     assert run.method.eta == pytest.approx(rejected[-1] / 4, rel=1e-3)
     assert not any(is_monotone(pv.train(problem, pv.Batch(eta), 500, start)) for eta in rejected)

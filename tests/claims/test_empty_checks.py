@@ -7,13 +7,12 @@ from support.cases import f1, f3, r1
 from support.problems import corrupted, verdicts
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import named
-from pgdverify.claims.evidence import Evidence
+from pgdverify.checking.catalogue import evidence_for, finding_on
 from pgdverify.claims.selection import select_step_size
 
 
 def verdict(run, claim):
-    return named(claim).finding(Evidence(run)).verdict
+    return finding_on(evidence_for(run), claim).verdict
 
 
 @pytest.mark.parametrize("case", [lambda: r1(eta=5, steps=50), f1])
@@ -56,14 +55,14 @@ def test_a_lemma_with_only_a_loose_bound_is_inconclusive():
     run = f1(steps=5)
     saturated = pv.train(run.problem, run.method, 5, 100 * run.start)
     assert verdict(run, "hidden-gradient-bound") == "holds"
-    finding = named("hidden-gradient-bound").finding(Evidence(saturated))
+    finding = finding_on(evidence_for(saturated), "hidden-gradient-bound")
     assert finding.rhs > 1000 * finding.lhs
     assert finding.verdict == "inconclusive"
 
 
 def test_what_the_selection_of_eta_makes_true_says_so_also_once_saved(tmp_path):
     given = r1(steps=50)
-    select_step_size(given.problem, 50, given.start, online=False, beta=None).run.save(tmp_path / "run.npz")
+    select_step_size(given.problem, 50, given.start, pv.Batch).run.save(tmp_path / "run.npz")
     report = pv.check(pv.load(tmp_path / "run.npz"))
     marked = {finding.claim for finding in report if "η was selected" in finding.explanation}
     assert marked == {"finite", "monotone", "weight-bound", "bounded-weights"}

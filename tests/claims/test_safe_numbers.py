@@ -10,8 +10,8 @@ from support.cases import f1, r1
 
 import pgdverify as pv
 from pgdverify.claims.monotone import is_monotone
-from pgdverify.claims.selection import online_method
 from pgdverify.kernels.enclosures import error_ceilings
+from pgdverify.papers.shao_wu_liu.step_size import online_method
 from pgdverify.reports.html import notebook_html
 from pgdverify.reports.terminal import print_reports
 from pgdverify.reports.text import number, sides

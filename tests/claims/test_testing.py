@@ -9,11 +9,11 @@ import pytest
 from support.cases import f1, f2, r1, r2
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import claims
+from pgdverify.checking.catalogue import every_claim
 
 
 def test_every_claim_has_an_assertion():
-    for claim in claims(lemmas=True):
+    for claim in every_claim(lemmas=True).values():
         name = f"assert_{claim.name.replace('-', '_')}"
         assert getattr(pv.testing, name).__name__ == name
     assert not hasattr(pv.testing, "assert_nonsense")

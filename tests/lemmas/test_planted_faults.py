@@ -9,9 +9,8 @@ import pytest
 from support.cases import f1, f3, r1, sine_start
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import claims, named
+from pgdverify.checking.catalogue import THEOREMS, evidence_for, finding_on, theorem_of
 from pgdverify.claims.claim import Role
-from pgdverify.claims.evidence import Evidence
 from pgdverify.papers.ding_wang import one_step, sensitivity
 from pgdverify.papers.ding_wang.bounds import neuron_bounds
 from pgdverify.papers.ding_wang.measures import measure_batch_steps
@@ -136,15 +135,15 @@ FAULTS = [
 
 @pytest.mark.parametrize(("name", "make", "plant"), FAULTS, ids=[name for name, _, _ in FAULTS])
 def test_a_planted_fault_fires(name, make, plant, monkeypatch):
-    claim, run = named(name), make()
-    assert claim.finding(Evidence(run)).verdict in ("holds", "inconclusive")
-    finding = claim.finding(Evidence(plant(run, monkeypatch)))
+    run = make()
+    assert finding_on(evidence_for(run), name).verdict in ("holds", "inconclusive")
+    finding = finding_on(evidence_for(plant(run, monkeypatch)), name)
     assert finding.verdict == ("unmet" if name.endswith("-premises") else "violated")
     assert None not in (finding.step, finding.lhs, finding.rhs)
 
 
 def test_every_lemma_of_each_paper_has_a_planted_fault():
-    planted = {(name, make is neuron) for name, make, _ in FAULTS}
-    lemmas = [claim for claim in claims(lemmas=True) if claim.role is Role.LEMMA]
-    stated = {(c.name, batch) for c in lemmas for batch in (True, False) if (c.batch if batch else c.online)}
+    theorems = {make: theorem_of(make()) for make in {make for _, make, _ in FAULTS}}
+    planted = {(name, theorems[make]) for name, make, _ in FAULTS}
+    stated = {(c.name, t) for t in THEOREMS for c in t.stated(lemmas=True) if c.role is Role.LEMMA}
     assert planted == stated

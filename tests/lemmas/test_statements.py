@@ -8,9 +8,10 @@ import pytest
 from support.cases import f1, r1
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import claims
 from pgdverify.claims.claim import Role
 from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
+from pgdverify.papers.ding_wang.theorem import DING_WANG
+from pgdverify.papers.shao_wu_liu.theorem import SHAO_WU_LIU
 
 PAGE = Path(__file__).parents[2] / "docs" / "statements.md"
 LABEL = r"(?:Theorem|Lemma|Remark|Table|Figure) [\d.]*\d(?:\([a-d]\))?|\(A\d\)|\([\d.]+\)"
@@ -52,9 +53,9 @@ def rows():
 def defined(paper):
     """Each claim's own labels and the kinds of evidence that it may be listed with. Some cite no paper."""
     found = {c.name: (labels(c.numbers), {"symbolic"}) for c in SYMBOLIC_CLAIMS if c.paper == paper}
-    for claim in claims(lemmas=True):
-        statement = claim.online if paper == "online" else claim.batch
-        if statement and labels(statement.source):
+    for claim in {"online": SHAO_WU_LIU, "recurrent": DING_WANG}[paper].stated(lemmas=True):
+        statement = claim.statement
+        if labels(statement.source):
             assert claim.name not in found
             kinds = {"premises"} if claim.name.endswith("-premises") else {"run", "a priori", "limit"}
             found[claim.name] = (

@@ -10,12 +10,11 @@ from support.cases import f1, f3, r1, r2, r3
 from support.random_runs import random_run
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import named
-from pgdverify.claims.check import judge
-from pgdverify.claims.evidence import Evidence
+from pgdverify.checking.catalogue import evidence_for, finding_on, theorem_of
+from pgdverify.claims.claim import Role
 from pgdverify.claims.report import Report
 from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
-from pgdverify.papers.lemmas.catalogue import LEMMAS, lemma_constants
+from pgdverify.papers.lemmas.catalogue import DING_WANG_LEMMAS, SHAO_WU_LIU_LEMMAS, lemma_constants
 from pgdverify.papers.shao_wu_liu import measures
 
 # These follow from a theorem, so they fail with it. The others are true of every correct run.
@@ -28,9 +27,10 @@ FOLLOWS_FROM = {
 
 
 def lemmas_of(run):
-    evidence = Evidence(run)
-    findings = judge(evidence, [claim for claim in LEMMAS if claim.statement(run)])
-    return Report("", findings, constants=lemma_constants(evidence), evidence=evidence)
+    evidence, theorem = evidence_for(run), theorem_of(run)
+    names = [claim.name for claim in theorem.claims(run.problem, lemmas=True) if claim.role is Role.LEMMA]
+    findings = theorem.findings(evidence, names)
+    return Report("", findings, constants=lemma_constants(evidence, names), evidence=evidence)
 
 
 def other_than(verdict, report):
@@ -43,13 +43,13 @@ def test_no_false_alarm_on_random_runs(first):
         report = lemmas_of(random_run(seed))
         for finding in report.violations:
             assert finding.claim in FOLLOWS_FROM, (seed, finding)
-            assert named(FOLLOWS_FROM[finding.claim]).finding(report.evidence).verdict == "violated", seed
+            assert finding_on(report.evidence, FOLLOWS_FROM[finding.claim]).verdict == "violated", seed
         assert not any("nan" in finding.explanation for finding in report), seed
 
 
 def test_every_lemma_holds_on_the_recurrent_experiment():
     report = pv.check(r1(), lemmas=True)
-    assert all(report[claim.name].verdict == "holds" for claim in LEMMAS if claim.batch)
+    assert all(report[claim.name].verdict == "holds" for claim in DING_WANG_LEMMAS)
     assert all(report[c.name].verdict == "proved" for c in SYMBOLIC_CLAIMS if c.paper == "recurrent")
     assert len({finding.claim for finding in report}) == len(report.findings)
     whole, output, feedback = (report.constants[name] for name in ("C", "C(21)", "C(22)"))
@@ -76,7 +76,7 @@ def test_a_proved_limit_settles_the_lemmas_that_follow_from_it():
 
 def test_the_default_report_has_no_lemma():
     report = pv.check(r1(steps=5))
-    assert not any(claim.name in report for claim in LEMMAS)
+    assert not any(claim.name in report for claim in DING_WANG_LEMMAS)
     assert list(report.constants) == ["C"]
 
 
@@ -100,12 +100,12 @@ def test_lemma_5_4_is_unmet_where_beta_is_too_small():
 
 
 def test_rounding_does_not_break_the_equality_in_5_6(monkeypatch):
-    run, claim, below = f1(steps=2), named("step-sizes-fall"), 0
+    run, claim, below = f1(steps=2), "step-sizes-fall", 0
     monkeypatch.setattr(pv.Online, "step_sizes", lambda self, n: 1 / (1 / self.eta + n * self.beta))
     for eta, beta in np.random.default_rng(0).uniform(0.01, 1, (300, 2)):
         method = pv.Online(eta, beta)
         below += method.step_sizes(1) < eta / (1 + eta * beta)
-        assert claim.finding(Evidence(replace(run, method=method))).verdict == "holds"
+        assert finding_on(evidence_for(replace(run, method=method)), claim).verdict == "holds"
     assert below
 
 
@@ -197,5 +197,5 @@ def test_the_measurements_do_not_keep_a_run_alive():
 
 def test_every_formula_can_be_set():
     mathtext = pytest.importorskip("matplotlib.mathtext")
-    for statement in filter(None, [s for claim in LEMMAS for s in (claim.batch, claim.online)]):
+    for statement in (claim.statement for claim in DING_WANG_LEMMAS + SHAO_WU_LIU_LEMMAS):
         assert mathtext.MathTextParser("path").parse(f"${statement.formula}$").width > 0

@@ -13,7 +13,9 @@ from support import cases
 from support.awkward_runs import RUNS, batch_sweep, online_sweep
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import claims
+from pgdverify.checking.catalogue import THEOREMS
+from pgdverify.claims.boundedness import WEIGHT_BOUND
+from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.cli.output import show_reports
 from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
 from pgdverify.papers.results import Reproduction
@@ -79,8 +81,9 @@ def test_each_claim_has_its_formula_source_verdict_and_margin(tmp_path):
 
 
 def test_every_formula_can_be_typeset():
-    statements = [statement for claim in claims(lemmas=True) for statement in (claim.batch, claim.online)]
-    formulas = {entry.formula for entry in [*filter(None, statements), *SYMBOLIC_CLAIMS]}
+    claims = [claim for theorem in THEOREMS for claim in theorem.stated(lemmas=True)]
+    statements = [claim.statement for claim in [*claims, UPDATE_RULE, WEIGHT_BOUND]]
+    formulas = {entry.formula for entry in [*statements, *SYMBOLIC_CLAIMS]}
     assert [formula for formula in formulas if formula_address(formula) is None] == []
     assert formula_address(r"\nonsense{") is None
 

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 import pgdverify as pv
-from pgdverify.claims.catalogue import named
-from pgdverify.claims.evidence import Evidence
+from pgdverify.checking.catalogue import evidence_for, theorem_of
 
 MODELS = ("tanh", "relu", "pooling")
 LOSSES = ("squared", "l1", "hinge", "huber")
@@ -136,5 +135,5 @@ def jax_runs(case, faults=FAULTS):
 
 def verdicts(run, *claims):
     """Without the cost of the claims that are not asked for."""
-    evidence = Evidence(run)
-    return [named(claim).finding(evidence).verdict for claim in claims]
+    evidence = evidence_for(run)
+    return [finding.verdict for finding in theorem_of(run).findings(evidence, claims)]

@@ -8,7 +8,7 @@ from support import cases
 from support.sweeps import OR, PARITY
 
 import pgdverify as pv
-from pgdverify.evidence import constant
+from pgdverify.evidence import dynamics
 from pgdverify.sweeps import falsifying, quick_verdicts
 from pgdverify.sweeps.case import Case
 from pgdverify.sweeps.confirming import confirm
@@ -105,8 +105,8 @@ def test_the_printed_case_can_fail():
 
 def test_a_wrong_bound_is_falsified(monkeypatch):
     assert pv.falsify(OR, pv.Batch(0.5), "descent", runs=1000).verdict == "inconclusive"
-    true_bound = constant.curvature_bound
-    for module in (constant, quick_verdicts):
+    true_bound = dynamics.curvature_bound
+    for module in (dynamics, quick_verdicts):
         monkeypatch.setattr(module, "curvature_bound", lambda *arguments: true_bound(*arguments) / 50)
     assert_small_and_confirmed(pv.falsify(OR, pv.Batch(0.5), "descent", steps=5, runs=32))
 

@@ -9,7 +9,7 @@ from support.sweeps import OR, PARITY, assert_equals_check, assert_row_is_checks
 
 import pgdverify as pv
 from pgdverify import kernels
-from pgdverify.evidence import constant
+from pgdverify.evidence import dynamics
 from pgdverify.kernels.cpu import instruction_sets
 from pgdverify.sweeps import judging, quick_verdicts
 from pgdverify.sweeps.judging import judge_trials
@@ -145,8 +145,8 @@ def test_few_runs_of_a_large_problem_go_one_by_one():
 
 
 def test_a_wrong_a_priori_bound_is_caught(monkeypatch):
-    true_bound = constant.curvature_bound
-    for module in (constant, quick_verdicts):
+    true_bound = dynamics.curvature_bound
+    for module in (dynamics, quick_verdicts):
         monkeypatch.setattr(module, "curvature_bound", lambda *arguments: true_bound(*arguments) / 50)
     result = pv.sweep(OR, pv.Batch(0.5), 50, seeds=3)
     assert result.count("descent", "violated") == 3

@@ -43,5 +43,5 @@ def test_a_step_that_falls_too_little_breaks_the_descent_inequality_only():
 
 
 def test_descent_is_tested_against_the_a_priori_bound(monkeypatch):
-    monkeypatch.setattr("pgdverify.evidence.constant.curvature_bound", lambda *arguments: 0.15)
+    monkeypatch.setattr("pgdverify.evidence.dynamics.curvature_bound", lambda *arguments: 0.15)
     assert verdicts(r1(), "descent") == ["violated"]

@@ -48,5 +48,5 @@ def test_an_epoch_that_falls_too_little_breaks_the_descent_inequality():
 
 
 def test_descent_is_tested_against_the_a_priori_bound(monkeypatch):
-    monkeypatch.setattr("pgdverify.evidence.constant.gamma_bound", lambda *arguments: 0.1)
+    monkeypatch.setattr("pgdverify.papers.shao_wu_liu.theorem.gamma_bound", lambda *arguments: 0.1)
     assert verdicts(f1(), "descent") == ["violated"]

@@ -10,7 +10,8 @@ from support.cases import f1
 from support.problems import online_run, random_problem, seeds, verdicts
 
 import pgdverify as pv
-from pgdverify.evidence.rates import nearby_minimum, observed_online_rate, predicted_online_rate
+from pgdverify.evidence.minimum import nearby_minimum
+from pgdverify.papers.shao_wu_liu.rates import observed_online_rate, predicted_online_rate
 from pgdverify.testing import assert_gradient_vanishes, assert_weights_converge, parametrize_with_claims
 
 LIMITS = ("error-converges", "gradient-vanishes", "weights-converge")

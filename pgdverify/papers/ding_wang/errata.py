@@ -6,7 +6,6 @@ import numpy as np
 
 from pgdverify import datasets
 from pgdverify.arguments import Floats
-from pgdverify.claims.check import check
 from pgdverify.claims.monotone import is_monotone
 from pgdverify.data.dataset import Dataset
 from pgdverify.findings import Verdict
@@ -14,6 +13,7 @@ from pgdverify.methods import Batch
 from pgdverify.papers.comparison import INFERRED, explains, plain_values, sine_start
 from pgdverify.papers.ding_wang import table
 from pgdverify.papers.ding_wang.table import TABLE_1, RecurrentStudy, Setting
+from pgdverify.papers.ding_wang.theorem import DING_WANG
 from pgdverify.papers.results import Erratum
 from pgdverify.problems.models import RecurrentNeuron
 from pgdverify.problems.penalties import L2
@@ -39,9 +39,8 @@ def recurrent_errata(study: RecurrentStudy) -> tuple[Erratum, ...]:
 def missing_step_size(eta: float = 3) -> Erratum:
     problem = Problem(RecurrentNeuron(bias=False), Dataset([[1]], [1]), L2(0.5))
     run = train(problem, Batch(eta), 30, start=[0, 0])
-    report = check(run)
-    met = all(report[name].verdict in (Verdict.PROVED, Verdict.HOLDS) for name in ASSUMED)
-    broken = all(report[name].verdict is Verdict.VIOLATED for name in PROMISED)
+    met = all(f.verdict in (Verdict.PROVED, Verdict.HOLDS) for f in DING_WANG.findings_on(run, *ASSUMED))
+    broken = all(f.verdict is Verdict.VIOLATED for f in DING_WANG.findings_on(run, *PROMISED))
     (before, after), norm, gradient = run.error[:2], run.weight_norm[-1], run.gradient_norm[-1]
     return Erratum(
         "missing-step-size",
@@ -52,7 +51,7 @@ def missing_step_size(eta: float = 3) -> Erratum:
         f"One sample 1 → 1, no bias, λ = 0.5, η = {eta:g}, from w = 0. The activation is bounded and w₀ stays "
         f"at {run.final[0]:g}, yet E goes from {before:.4g} to {after:.4g} in one step, and after {run.steps} "
         f"steps ‖∇E‖ is {gradient:.2g} and ‖w‖ is {norm:.2g}, against the bound "
-        f"{rounded_up(report['weight-bound'].rhs or np.inf, 6)}.",
+        f"{rounded_up(problem.weight_bound(before) or np.inf, 6)}.",
         plain_values(first_error=before, second_error=after, weight_norm=norm, gradient_norm=gradient),
         met and broken,
     )
@@ -106,7 +105,7 @@ def wrong_gradient(study: RecurrentStudy) -> Erratum:
     right = _rows_matched(lambda s: table.outcome(table.right_run(s, table.COUNTING_ORDER)))
     gradients = [study.matching[setting].gradient_norm[-1] for setting in PENALISED]
     rising = sum(not is_monotone(study.matching[setting]) for setting in PENALISED)
-    rule = check(study.matching[PENALISED[-1]])["update-rule"]
+    (rule,) = DING_WANG.findings_on(study.matching[PENALISED[-1]], "update-rule")
     return Erratum(
         "wrong-gradient",
         "recurrent",

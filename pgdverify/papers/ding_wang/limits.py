@@ -61,11 +61,11 @@ def judge_steps_vanish(evidence: Evidence) -> Outcome:
 STEPS_VANISH = lemma(
     "steps-vanish",
     judge_steps_vanish,
-    batch=Statement("(29)", "‖Δw‖ → 0", r"\|\Delta w^m\| \to 0"),
+    Statement("(29)", "‖Δw‖ → 0", r"\|\Delta w^m\| \to 0"),
 )
 
 STEP_LENGTH = lemma(
     "step-length",
     judge_step_length,
-    batch=Statement("(20), (30)", "‖∇E‖ = ‖Δw‖/η", r"\|\nabla E(w^m)\| = \frac{1}{\eta} \|\Delta w^m\|"),
+    Statement("(20), (30)", "‖∇E‖ = ‖Δw‖/η", r"\|\nabla E(w^m)\| = \frac{1}{\eta} \|\Delta w^m\|"),
 )

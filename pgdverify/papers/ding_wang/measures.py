@@ -8,8 +8,9 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.bounds.activations import activation_bounds
 from pgdverify.claims.evidence import Evidence
-from pgdverify.evidence.trace import finite_entries, norms, step_moves
+from pgdverify.evidence.trace import finite_entries, norms
 from pgdverify.papers.ding_wang import bounds
+from pgdverify.papers.ding_wang.moves import step_moves
 from pgdverify.papers.ding_wang.terms import SequenceTerms, sequence_terms
 from pgdverify.papers.lemmas.measured import once, problem_of
 from pgdverify.papers.lemmas.passes import finite_blocks, without_overflows

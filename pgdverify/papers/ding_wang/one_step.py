@@ -92,14 +92,14 @@ def judge_error_change(evidence: Evidence) -> Outcome:
 INPUT_CHANGE_BOUND = constant_lemma(
     "input-change-bound",
     estimate_input_change,
-    batch=Statement("Lemma 2, (13)", "|ΔS^j|² ≤ C‖Δw‖²", r"|\Delta S^{m,j}|^2 \leq C \|\Delta w^m\|^2"),
+    Statement("Lemma 2, (13)", "|ΔS^j|² ≤ C‖Δw‖²", r"|\Delta S^{m,j}|^2 \leq C \|\Delta w^m\|^2"),
     obstacle=needs_neuron,
 )
 
 ERROR_CHANGE_TERMS = lemma(
     "error-change-terms",
     judge_error_change,
-    batch=Statement(
+    Statement(
         "(19)",
         "ΔE = Δw·∇E + λ‖Δw‖² + Σ [g_j′ (δ₁ + δ₂) + δ₃]",
         r"\Delta E = \Delta w \cdot \nabla E + \lambda \|\Delta w\|^2"
@@ -111,14 +111,14 @@ ERROR_CHANGE_TERMS = lemma(
 OUTPUT_REMAINDER_BOUND = constant_lemma(
     "output-remainder-bound",
     estimate_output_remainder,
-    batch=Statement("(21)", "Σ δ₃ ≤ C‖Δw‖²", r"\sum_j \delta_3^{m,j} \leq C \|\Delta w^m\|^2"),
+    Statement("(21)", "Σ δ₃ ≤ C‖Δw‖²", r"\sum_j \delta_3^{m,j} \leq C \|\Delta w^m\|^2"),
     obstacle=needs_neuron,
 )
 
 FEEDBACK_REMAINDER_BOUND = constant_lemma(
     "feedback-remainder-bound",
     estimate_feedback_remainder,
-    batch=Statement(
+    Statement(
         "(22)",
         "Σ g_j′ (δ₁ + δ₂) ≤ C‖Δw‖²",
         r"\sum_j g_j'(S^{m,j}) (\delta_1^{m,j} + \delta_2^{m,j}) \leq C \|\Delta w^m\|^2",

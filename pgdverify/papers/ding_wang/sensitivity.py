@@ -89,7 +89,7 @@ def judge_sensitivity(evidence: Evidence) -> Outcome:
 SENSITIVITY_SUM = lemma(
     "sensitivity-sum",
     judge_sensitivity,
-    batch=Statement(
+    Statement(
         "Lemma 1, (12)",
         "the sum (12) for p^j gives the gradient that training uses",
         r"p^{m,j} = \sum_{k=0}^{j-1} \left[\prod_{l=j-k}^{j} g'(S^{m,l})\right] (w_0^m)^k\, u^{m,j-k}",

@@ -6,9 +6,9 @@ import numpy as np
 
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.evidence import Evidence
-from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
+from pgdverify.papers.ding_wang.step_size import STEP_SIZE
 from pgdverify.papers.lemmas import measured
 from pgdverify.papers.lemmas.judging import (
     compare_totals,
@@ -80,7 +80,7 @@ def _needs_penalty(run: Run) -> str | None:
 STEP_SQUARES = lemma(
     "step-squares-sum",
     judge_step_squares,
-    batch=Statement(
+    Statement(
         "(28)",
         "Σ‖Δw‖² ≤ E(w⁰)/(1/η − C − λ)",
         r"\sum_{k=0}^{m} \|\Delta w^k\|^2 \leq \frac{E(w^0) - E(w^{m+1})}{1/\eta - C - \lambda}"
@@ -91,7 +91,7 @@ STEP_SQUARES = lemma(
 PENALTY_WITHIN_ERROR = lemma(
     "penalty-within-error",
     judge_penalty,
-    batch=Statement(
+    Statement(
         "(31)",
         "λ‖w‖² = E − Σ g_j ≤ E ≤ E(w⁰)",
         r"\lambda \|w^m\|^2 = E(w^m) - \sum_j g_j(S^{m,j}) \leq E(w^m) \leq E(w^0)",

@@ -48,9 +48,7 @@ def needs_neuron(run: Run) -> str | None:
 def lemma(
     name: str,
     judge: Judge,
-    *,
-    batch: Statement | None = None,
-    online: Statement | None = None,
+    statement: Statement,
     obstacle: Obstacle | None = None,
 ) -> Claim:
     """`judge` sees only runs with a finite step and no obstacle. Overflow gives it ∞ or NaN silently."""
@@ -63,7 +61,7 @@ def lemma(
         with np.errstate(all="ignore"):
             return judge(evidence)
 
-    return Claim(name, Role.LEMMA, guarded, batch=batch, online=online)
+    return Claim(name, Role.LEMMA, guarded, statement)
 
 
 def ratio(part: Floats, whole: Floats) -> Floats:
@@ -227,7 +225,7 @@ class ConstantLemma(NamedTuple):
 
     def constant(self, evidence: Evidence) -> Constant | None:
         run = evidence.run
-        if self.claim.statement(run) is None or why_not(run, self.obstacle) or evidence.entries < 2:
+        if why_not(run, self.obstacle) or evidence.entries < 2:
             return None
         with np.errstate(all="ignore"):
             constant = self.estimate(evidence).constant
@@ -237,17 +235,13 @@ class ConstantLemma(NamedTuple):
 def constant_lemma(
     name: str,
     estimate: Callable[[Evidence], Estimate],
-    *,
-    batch: Statement | None = None,
-    online: Statement | None = None,
+    statement: Statement,
     obstacle: Obstacle | None = None,
 ) -> ConstantLemma:
     def judge(evidence: Evidence) -> Outcome:
         return judge_estimate(evidence, estimate(evidence))
 
-    return ConstantLemma(
-        lemma(name, judge, batch=batch, online=online, obstacle=obstacle), estimate, obstacle
-    )
+    return ConstantLemma(lemma(name, judge, statement, obstacle), estimate, obstacle)
 
 
 def from_premises(premises: dict[str, Outcome], explanation: str) -> Outcome:

@@ -83,14 +83,14 @@ def judge_descent_sum(evidence: Evidence) -> Outcome:
 DESCENT_SUM = lemma(
     "descent-sum",
     judge_descent_sum,
-    batch=Statement(
+    Statement(
         "(27)",
         "(1/η − C − λ) Σ‖Δw‖² is at most the fall of E",
         r"E(w^{m+1}) \leq E(w^0) - \left(\frac{1}{\eta} - C - \lambda\right) \sum_{k=0}^{m} \|\Delta w^k\|^2",
     ),
-    online=Statement(
-        "(5.18)",
-        "Σ (A_n/η_n − γ B_n) is at most the fall of E",
-        r"\sum_{k=0}^{n} (A_k/\eta_k - \gamma B_k) \leq E(W^0) - E(W^{(n+1)J}) \leq E(W^0)",
-    ),
+)
+ONLINE_DESCENT_SUM = DESCENT_SUM.citing(
+    "(5.18)",
+    "Σ (A_n/η_n − γ B_n) is at most the fall of E",
+    r"\sum_{k=0}^{n} (A_k/\eta_k - \gamma B_k) \leq E(W^0) - E(W^{(n+1)J}) \leq E(W^0)",
 )

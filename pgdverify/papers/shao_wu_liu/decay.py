@@ -109,7 +109,7 @@ def needs_inner_points(run: Run) -> str | None:
 UPDATE_SQUARES = constant_lemma(
     "update-squares-sum",
     estimate_update_squares,
-    online=Statement(
+    Statement(
         "(5.19)", "B_n ≤ C5/n², so Σ B_n is finite", r"B_n \leq C_5/n^2,\quad \sum_n \gamma B_n < \infty"
     ),
 )
@@ -117,7 +117,7 @@ UPDATE_SQUARES = constant_lemma(
 EPOCH_MOVE = constant_lemma(
     "epoch-move-bound",
     estimate_travel,
-    online=Statement(
+    Statement(
         "(5.22)",
         "an epoch moves the weights by at most C6/n",
         r"\sum_i \|w_i^{(n+1)J} - w_i^{nJ}\| \leq \sum_i \sum_j \|\Delta_j^n w_i^{nJ+j-1}\| \leq C_6/n",
@@ -127,7 +127,7 @@ EPOCH_MOVE = constant_lemma(
 GRADIENT_NORM_CHANGE = constant_lemma(
     "gradient-norm-change",
     estimate_gradient_norm_change,
-    online=Statement(
+    Statement(
         "(5.23)",
         "an epoch changes ‖∇E‖ by at most C7/n",
         r"\left|\, \|\nabla E(W^{(n+1)J})\| - \|\nabla E(W^{nJ})\|\, \right| \leq C_7/n",
@@ -137,7 +137,7 @@ GRADIENT_NORM_CHANGE = constant_lemma(
 WITHIN_EPOCH_GRADIENT_CHANGE = constant_lemma(
     "inner-gradient-change",
     estimate_gradient_change,
-    online=Statement(
+    Statement(
         "(5.25)",
         "within an epoch, ∇E changes by at most C8/n",
         r"\|\nabla E(W^{nJ+j}) - \nabla E(W^{nJ})\| \leq C_8/n",

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from pgdverify.claims.check import check
 from pgdverify.data.dataset import Dataset
 from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.findings import Verdict
@@ -10,6 +9,7 @@ from pgdverify.papers.comparison import INFERRED, explains, plain_values
 from pgdverify.papers.results import Erratum
 from pgdverify.papers.shao_wu_liu import table
 from pgdverify.papers.shao_wu_liu.table import TABLE_4_1, OnlineStudy
+from pgdverify.papers.shao_wu_liu.theorem import SHAO_WU_LIU
 from pgdverify.problems.models import FeedForward
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
@@ -46,9 +46,9 @@ def other_step_size(study: OnlineStudy) -> Erratum:
     rows, agrees = study.table.rows, table.COMPARISON.agrees
     matched = [study.matching[row.lam][0] for row in rows if row.reproduced]
     stated = sum(agrees(TABLE_4_1[lam][2:], run.weight_norm[-1:]) for lam, run in study.stated.items())
-    reports = [check(run) for run in matched]
-    rising = sum(report["monotone"].verdict is Verdict.VIOLATED for report in reports)
-    unmet = all(report["step-size"].verdict is Verdict.UNMET for report in reports)
+    pairs = [SHAO_WU_LIU.findings_on(run, "monotone", "step-size") for run in matched]
+    rising = sum(monotone.verdict is Verdict.VIOLATED for monotone, _ in pairs)
+    unmet = all(step_size.verdict is Verdict.UNMET for _, step_size in pairs)
     return Erratum(
         "other-step-size",
         "online",

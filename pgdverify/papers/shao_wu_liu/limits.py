@@ -1,7 +1,7 @@
 """The steps towards the limit: (5.26), and the premises of Lemma 5.5, which no run can contradict."""
 
 from pgdverify.claims.claim import Outcome, Statement
-from pgdverify.claims.convergence import GRADIENT_VANISHES
+from pgdverify.claims.convergence import judge_gradient_vanishes
 from pgdverify.claims.evidence import Evidence
 from pgdverify.evidence.limit import Fate
 from pgdverify.findings import Verdict
@@ -15,12 +15,13 @@ from pgdverify.papers.shao_wu_liu.decay import (
     WITHIN_EPOCH_GRADIENT_CHANGE,
     needs_inner_points,
 )
+from pgdverify.papers.shao_wu_liu.rates import outlook
 from pgdverify.papers.shao_wu_liu.sums import GRADIENT_SQUARES
 from pgdverify.wording import rounded_up
 
 
 def judge_within_epoch_gradient(evidence: Evidence) -> Outcome:
-    at_starts = GRADIENT_VANISHES.judge(evidence)
+    at_starts = judge_gradient_vanishes(evidence, outlook)
     if at_starts.verdict is Verdict.VIOLATED:
         return at_starts
     change = measures.epochs(evidence).terms.gradient_change[-1]
@@ -54,14 +55,14 @@ def judge_sequence_premises(evidence: Evidence) -> Outcome:
 WITHIN_EPOCH_GRADIENT = lemma(
     "inner-gradient-vanishes",
     judge_within_epoch_gradient,
-    online=Statement("(5.26), (5.27)", "‖∇E‖ → 0 within epochs too", r"\|\nabla E(W^{nJ+j})\| \to 0"),
+    Statement("(5.26), (5.27)", "‖∇E‖ → 0 within epochs too", r"\|\nabla E(W^{nJ+j})\| \to 0"),
     obstacle=needs_inner_points,
 )
 
 SEQUENCE_PREMISES = lemma(
     "sequence-premises",
     judge_sequence_premises,
-    online=Statement(
+    Statement(
         "Lemma 5.5",
         "a_n = ‖∇E‖ has Σ a_n²/n < ∞ and |a_{n+1} − a_n| ≤ μ/n",
         r"\sum_n a_n^2/n < \infty,\quad |a_{n+1} - a_n| \leq \mu/n",

@@ -7,12 +7,12 @@ from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.descent import CONSTANT_ACCURACY
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import compare, told_apart
-from pgdverify.claims.step_size import STEP_SIZE, schedule_fault
 from pgdverify.evidence.allowance import UNDERFLOW, Steps
 from pgdverify.findings import Verdict
 from pgdverify.papers.lemmas import measured
 from pgdverify.papers.lemmas.judging import Limited, lemma, ratio
 from pgdverify.papers.shao_wu_liu import measures
+from pgdverify.papers.shao_wu_liu.step_size import STEP_SIZE, schedule_fault
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_down, rounded_up
 
@@ -104,7 +104,7 @@ def judge_condition_persists(evidence: Evidence) -> Outcome:
 STEP_SIZE_SCHEDULE = lemma(
     "step-sizes-fall",
     judge_schedule,
-    online=Statement(
+    Statement(
         "Lemma 5.1, (5.4)–(5.6)",
         "τ/n ≤ η_n < ρ/n, and η_n falls from η₀ ≤ 1",
         r"0 < \eta_n < \eta_{n-1} \leq 1,\quad \tau/n \leq \eta_n < \rho/n",
@@ -114,7 +114,7 @@ STEP_SIZE_SCHEDULE = lemma(
 CONDITION_PERSISTS = lemma(
     "step-condition-persists",
     judge_condition_persists,
-    online=Statement(
+    Statement(
         "Lemma 5.4",
         "if (5.11) is true at n = 0 and β > β₀, it is true at every n",
         r"A_0/\eta_0 \geq \gamma B_0,\ \beta > \beta_0\ \Rightarrow\ A_n/\eta_n \geq \gamma B_n",

@@ -38,7 +38,7 @@ def judge_gradient_squares(evidence: Evidence) -> Outcome:
 GRADIENT_SQUARES = lemma(
     "gradient-squares-sum",
     judge_gradient_squares,
-    online=Statement(
+    Statement(
         "(5.20), (5.21)",
         "τ Σ‖∇E‖²/n ≤ Σ A_n/η_n ≤ E(W⁰) + γ Σ B_n",
         r"\tau \sum_n \frac{\|\nabla E(W^{nJ})\|^2}{n} \leq \sum_n A_n/\eta_n"

@@ -107,13 +107,13 @@ def _needs_penalty(run: Run) -> str | None:
 HIDDEN_OUTPUT_BOUND = constant_lemma(
     "hidden-output-bound",
     estimate_hidden_norm,
-    online=Statement("Lemma 5.2, (5.7)", "‖G(x)‖ ≤ C1", r"\|G(x)\| \leq C_1"),
+    Statement("Lemma 5.2, (5.7)", "‖G(x)‖ ≤ C1", r"\|G(x)\| \leq C_1"),
 )
 
 HIDDEN_OUTPUT_CHANGE = constant_lemma(
     "hidden-output-change",
     estimate_hidden_change,
-    online=Statement(
+    Statement(
         "Lemma 5.2, (5.8)",
         "within an epoch, the hidden outputs move by at most C2 times their weights' updates",
         r"\|\psi^{n,l,j}\| \leq C_2 \sum_{i \geq 1}"
@@ -124,7 +124,7 @@ HIDDEN_OUTPUT_CHANGE = constant_lemma(
 UPDATE_DEVIATION = constant_lemma(
     "update-deviation",
     estimate_deviation,
-    online=Statement(
+    Statement(
         "Lemma 5.2, (5.9)",
         "ΣΣ‖r_ij‖ ≤ C3 η_n ΣΣ‖Δ_ij‖",
         r"\sum_i \sum_j \|r_{ij}\| \leq C_3\, \eta_n \sum_i \sum_j \|\Delta_{ij}\|",
@@ -134,7 +134,7 @@ UPDATE_DEVIATION = constant_lemma(
 HIDDEN_GRADIENT_BOUND = constant_lemma(
     "hidden-gradient-bound",
     estimate_hidden_push,
-    online=Statement(
+    Statement(
         "(5.14)",
         "a sample's gradient in a hidden unit's weights is at most C4",
         r"\|g_j'\, w_{0i}\, g'\, \xi^j\| \leq C_4 = \sup|g_j'|\, \sup|g'|\, \sup\|w_0\|\, \max\|\xi^j\|",
@@ -144,7 +144,7 @@ HIDDEN_GRADIENT_BOUND = constant_lemma(
 WITHIN_EPOCH_BOUND = lemma(
     "inner-weight-bound",
     judge_hidden_weights,
-    online=Statement(
+    Statement(
         "(5.14)–(5.17)",
         "after update j, ‖w_i‖ ≤ M_j = (1 + 2λ/J) M_{j−1} + C4",
         r"\|w_i^{nJ+j}\| \leq M_j = M_{j-1} + C_4 + \frac{2\lambda}{J} M_{j-1} \leq M",

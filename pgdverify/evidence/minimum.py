@@ -1,4 +1,4 @@
-"""How fast the gradient falls: as observed, and as the Hessian at the limit predicts."""
+"""The minimum that a run is near, whose Hessian predicts how fast the gradient falls."""
 
 import math
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.evidence.arrival import negligible_move
 from pgdverify.evidence.spectrum import Spectrum
-from pgdverify.methods import Online
 from pgdverify.training.run import Run
 
 # The search for the limit takes about as many gradients as the run did, within these.
@@ -69,31 +68,3 @@ def _strict_minimum(run: Run, weights: Floats, nearness: float) -> Minimum | Non
     return (
         Minimum(weights, spectrum.smallest, spectrum.largest) if near and spectrum.positive_definite else None
     )
-
-
-def observed_online_rate(run: Run, method: Online) -> float | None:
-    """The slope of log ‖∇E‖ against log (1/η_n) over the run's second half. 1/η_n grows like n."""
-    ends = np.array([run.steps // 2, run.steps])
-    with np.errstate(all="ignore"):
-        slope = np.diff(np.log(run.gradient_norm[ends])) / -np.diff(np.log(method.step_sizes(ends)))
-    return float(slope[0]) if np.isfinite(slope[0]) else None
-
-
-def predicted_online_rate(minimum: Minimum, method: Online) -> float:
-    """That slope in the limit: −μ/β, but no steeper than the −1 at which an epoch's own bias fades."""
-    return -min(minimum.smallest / method.beta, 1.0)
-
-
-def observed_batch_rate(run: Run) -> float | None:
-    """The mean factor by which a step shrinks the gradient, over the second half of the run before its floor."""
-    gradient = run.gradient_norm
-    above = np.flatnonzero(gradient > math.sqrt(run.precision) * gradient[0])
-    last = int(above[-1]) if above.size else 0
-    with np.errstate(all="ignore"):
-        factor = (gradient[last] / gradient[last // 2]) ** (1 / (last - last // 2)) if last else math.nan
-    return float(factor) if math.isfinite(factor) else None
-
-
-def predicted_batch_rate(minimum: Minimum, eta: float) -> float:
-    """The factor by which each step shrinks the gradient in the limit."""
-    return max(abs(1 - eta * minimum.smallest), abs(1 - eta * minimum.largest))

@@ -4,37 +4,34 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pgdverify.arguments import flag
-from pgdverify.claims.catalogue import HYPOTHESES, PREMISES, claims
-from pgdverify.claims.claim import ARITHMETIC, Claim
-from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
+from pgdverify.checking.catalogue import evidence_for, theorem_of
+from pgdverify.claims.claim import NO_THEOREM
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
-from pgdverify.claims.selection import with_selection
-from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.findings import Finding, Verdict
 from pgdverify.problems.problem import Problem
 from pgdverify.problems.suitability import suitability_notes
 from pgdverify.training.run import Run
+lazy from pgdverify.papers.lemmas.catalogue import consequences, identities, lemma_constants
 
-UNMET_HYPOTHESIS = "Unmet hypothesis"
 TIME_LIMIT = 60.0
 
 
 def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float = TIME_LIMIT) -> Report:
-    """The verdict on each hypothesis and conclusion of the run's paper.
+    """The verdict on each hypothesis and conclusion of the theorem that covers the run.
 
     `lemmas` adds the paper's lemmas and the advice on step sizes. `prove` seeks proofs of the limits, and a
     tight bound on C or γ, for up to `time_limit` seconds each.
     """
-    evidence = Evidence(run)
+    evidence, theorem = evidence_for(run), theorem_of(run)
     lemmas, prove = flag("lemmas", lemmas), flag("prove", prove)
     notes = _data_notes(run) + run.notes
     settled: Mapping[str, str] = {}
     if prove:
         settled, remarks = _seek_proofs(evidence, time_limit)
         notes += remarks
-    findings = judge(evidence, [claim for claim in claims(lemmas) if claim.statement(run)])
+    findings = theorem.findings(evidence, theorem.names(run, lemmas))
     if settled and not _follows_its_method(findings):
         settled = {}
         notes += (
@@ -47,16 +44,16 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
         constants={evidence.constant.name: evidence.constant},
         notes=notes,
         evidence=evidence,
+        theorem=theorem,
     )
     return _with_lemma_results(report, evidence).with_advice() if lemmas else report
 
 
 def _with_lemma_results(report: Report, evidence: Evidence) -> Report:
-    from pgdverify.papers.lemmas.catalogue import consequences, identities, lemma_constants
-
     settled = consequences({f.claim: f.explanation for f in report if f.verdict is Verdict.PROVED})
     findings = tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in report)
-    constants = {**report.constants, **lemma_constants(evidence)}
+    made = {finding.claim for finding in report if finding.source != NO_THEOREM}
+    constants = {**report.constants, **lemma_constants(evidence, made)}
     return replace(report, findings=findings + identities(evidence.run), constants=constants)
 
 
@@ -101,36 +98,3 @@ def _proved(finding: Finding, reason: str) -> Finding:
     if finding.verdict is Verdict.INCONCLUSIVE:
         finding = replace(finding, lhs=None, rhs=None, margin=None)
     return replace(finding, verdict=Verdict.PROVED, explanation=reason)
-
-
-def judge(evidence: Evidence, chosen: Sequence[Claim], asked: bool = False) -> tuple[Finding, ...]:
-    """The claims' findings, with each violation traced to the hypotheses that the run does not meet."""
-    findings = [with_selection(claim.finding(evidence, asked), evidence.run) for claim in chosen]
-    if all(finding.verdict is not Verdict.VIOLATED for finding in findings):
-        return tuple(findings)
-    hypotheses = (claim.finding(evidence) for claim in HYPOTHESES)
-    unmet = [finding for finding in hypotheses if finding.verdict is Verdict.UNMET]
-    return tuple(_traced(f, unmet, evidence) if f.verdict is Verdict.VIOLATED else f for f in findings)
-
-
-def _traced(violation: Finding, unmet: Sequence[Finding], evidence: Evidence) -> Finding:
-    if violation.claim in (claim.name for claim in PREMISES):
-        return violation
-    if violation.claim != WEIGHTS_CONVERGE.name:
-        unmet = [hypothesis for hypothesis in unmet if hypothesis.claim != ISOLATED_LIMIT.name]
-    causes = [f"{UNMET_HYPOTHESIS} {hypothesis.claim}: {hypothesis.explanation}" for hypothesis in unmet]
-    if (audit := evidence.audit) and violation.source != ARITHMETIC:
-        if audit.excuse and all(hypothesis.claim != STEP_SIZE.name for hypothesis in unmet):
-            doubt = (
-                f"But the theorem does not cover gradients in {audit.excuse}. Full precision would decide."
-            )
-            return replace(
-                violation, verdict=Verdict.INCONCLUSIVE, explanation=f"{violation.explanation} {doubt}"
-            )
-        if audit.steps.failure and not audit.excuse:
-            causes.insert(0, "The loop does not follow its method, so this is no counterexample.")
-    return replace(
-        violation,
-        explanation=" ".join([violation.explanation, *causes]),
-        unmet=tuple(hypothesis.claim for hypothesis in unmet),
-    )

@@ -1,0 +1,1 @@
+"""Finding the theorem that covers a run, and checking its claims."""

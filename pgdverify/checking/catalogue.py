@@ -1,0 +1,89 @@
+"""The theorems that are known, and which of them covers a run."""
+
+from dataclasses import dataclass, replace
+
+from pgdverify.claims.claim import ARITHMETIC, NO_THEOREM, Claim, Role
+from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
+from pgdverify.claims.evidence import Evidence, require_run
+from pgdverify.claims.theorem import ConvergenceTheorem
+from pgdverify.claims.update_rule import UPDATE_RULE
+from pgdverify.errors import InputError
+from pgdverify.findings import Finding
+from pgdverify.methods import Method
+from pgdverify.papers.ding_wang.theorem import DING_WANG
+from pgdverify.papers.shao_wu_liu.theorem import SHAO_WU_LIU
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.training.run import Run
+
+THEOREMS: tuple[ConvergenceTheorem, ...] = (SHAO_WU_LIU, DING_WANG)
+
+
+@dataclass(frozen=True)
+class NoTheorem(ConvergenceTheorem):
+    """Stands in where none covers a run. Reports keep their usual claims, each with the reason."""
+
+    reason: str
+    declared: bool
+    """Whether there is a method to hold the steps to."""
+
+    def covers(self, problem: ErrorFunction, method: Method) -> bool:
+        return False
+
+    def stated(self, lemmas: bool = False) -> tuple[Claim, ...]:
+        return ()
+
+    def claims(self, problem: ErrorFunction, lemmas: bool = False) -> tuple[Claim, ...]:
+        return tuple(map(self._unpromised, DING_WANG.claims(problem, lemmas)))
+
+    def _unpromised(self, claim: Claim) -> Claim:
+        if claim.statement.source == ARITHMETIC:
+            return claim
+        if claim.name == UPDATE_RULE.name and self.declared:
+            return UPDATE_RULE
+        return replace(claim.citing(NO_THEOREM), unpromised=self.reason)
+
+
+def theorem_for(problem: ErrorFunction, method: Method | None) -> ConvergenceTheorem:
+    if method is None:
+        return NoTheorem("No method is declared, so no theorem promises this.", declared=False)
+    for theorem in THEOREMS:
+        if theorem.covers(problem, method):
+            return theorem
+    return NoTheorem("No theorem covers this method on this problem.", declared=True)
+
+
+def theorem_of(run: Run) -> ConvergenceTheorem:
+    return theorem_for(require_run(run).problem, run.method)
+
+
+def evidence_for(run: Run) -> Evidence:
+    return Evidence(run, theorem_of(run))
+
+
+def finding_on(evidence: Evidence, name: str, asked: bool = False) -> Finding:
+    """One claim's finding, as `check` gives it. `asked` has it judged even if no theorem makes it."""
+    return theorem_of(evidence.run).findings(evidence, [name], asked)[0]
+
+
+def every_claim(lemmas: bool = False) -> dict[str, Claim]:
+    """By name, in the order of a report. Where two papers make a claim, it is in the words of one."""
+    listed = (claim for theorem in THEOREMS for claim in theorem.stated(lemmas))
+    return {claim.name: claim for claim in listed}
+
+
+def require_claim(name: str) -> str:
+    if not (isinstance(name, str) and (name in every_claim() or name in every_claim(lemmas=True))):
+        raise InputError(f"claim is {name!r}; use one of {', '.join(every_claim(lemmas=True))}")
+    return name
+
+
+def of_theorem(number: str, lemmas: bool = False) -> list[str]:
+    """The hypotheses and conclusions under a number such as "3.1", and then every lemma."""
+    parts = {number: part for theorem in THEOREMS for number, part in theorem.parts.items()}
+    if number not in parts:
+        raise InputError(f"theorem is {number!r}; use one of {', '.join(map(repr, parts))}")
+    claims = every_claim(lemmas)
+    assumed = [name for name, claim in claims.items() if claim.role is Role.HYPOTHESIS]
+    if WEIGHTS_CONVERGE.name not in parts[number]:
+        assumed.remove(ISOLATED_LIMIT.name)
+    return [*assumed, *parts[number], *(name for name, claim in claims.items() if claim.role is Role.LEMMA)]

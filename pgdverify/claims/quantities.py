@@ -1,0 +1,60 @@
+"""The names that a claim about steps may use: quantities with a value at each entry, and `radius`.
+
+`radius(level)` bounds the norm of the penalised weights wherever the penalty is at most `level`.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.claims.evidence import Evidence
+from pgdverify.problems.error_function import ErrorFunction
+lazy from pgdverify.symbolic.precise import PreciseProblem, PreciseRun
+
+
+class Quantity(NamedTuple):
+    measured: Callable[[Evidence], Floats]
+    """At each entry of a run, up to the first that is not finite."""
+    precise: Callable[[PreciseProblem, Any], Any]
+    """At given weights, in high precision."""
+
+
+def _penalised_norms(evidence: Evidence) -> Floats:
+    if evidence.run.problem.penalised.all():
+        return evidence.run.weight_norm[: evidence.entries + 1]
+    return evidence.trace.penalised_norm
+
+
+QUANTITIES = {
+    "E": Quantity(
+        lambda evidence: evidence.run.error[: evidence.entries + 1], lambda exact, w: exact.error(w)
+    ),
+    "penalised_norm": Quantity(_penalised_norms, lambda exact, w: exact.penalised_norm(w)),
+}
+
+
+def measured_names(problems: Sequence[ErrorFunction]) -> dict[str, Any]:
+    """The functions, in doubles, for runs on these problems. A missing bound is NaN."""
+
+    def radius(levels: Floats) -> Floats:
+        pairs = zip(problems, np.atleast_1d(levels).tolist(), strict=True)
+        return np.array([problem.weight_bound(level) for problem, level in pairs], dtype=float)
+
+    return {"radius": radius}
+
+
+def precise_names(exact: PreciseRun) -> dict[str, Any]:
+    quantities = {name: _Entries(exact, quantity) for name, quantity in QUANTITIES.items()}
+    return {**quantities, "radius": exact.problem.weight_bound}
+
+
+@dataclass(frozen=True)
+class _Entries:
+    exact: PreciseRun
+    quantity: Quantity
+
+    def __getitem__(self, entry: int) -> Any:
+        return self.quantity.precise(self.exact.problem, self.exact.weights(entry))
