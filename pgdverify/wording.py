@@ -30,3 +30,8 @@ def _rounded(value: float, digits: int, direction: str) -> str:
     # From the shortest spelling, so that 0.1 stays 0.1.
     short = Context(digits, direction).plus(Decimal(repr(float(value))))
     return f"{float(short):.{digits}g}" if math.isfinite(float(short)) else f"{short:g}"
+
+
+def in_full(x: float) -> str:
+    """For a number that must read back as itself, such as one that defines a statement."""
+    return repr(float(x)).removesuffix(".0")

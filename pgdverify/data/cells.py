@@ -12,6 +12,7 @@ lazy from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from pgdverify.data.names import folded
 from pgdverify.errors import InputError
+from pgdverify.wording import in_full
 
 MOST_BYTES = 500_000_000
 MOST_CELLS = 25_000_000
@@ -99,7 +100,7 @@ def read_sheet(content: bytes, name: str | None, wanted: str) -> Cells:
 def _text(cell: object) -> str:
     if not isinstance(cell, float):
         return "#N/A" if isinstance(cell, CellError) else str(cell)
-    text = repr(cell).removesuffix(".0")
+    text = in_full(cell)
     # A stored 1.234 is not open to being read as a thousand.
     return text + "e0" if text[-4:-3] == "." else text
 

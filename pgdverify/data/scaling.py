@@ -7,7 +7,7 @@ import numpy as np
 from pgdverify.arguments import Floats, real_array
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
-from pgdverify.wording import counted
+from pgdverify.wording import counted, in_full
 
 
 def rescale(dataset: Dataset, output_range: tuple[float, float] = (0.0, 1.0)) -> Dataset:
@@ -43,22 +43,18 @@ def _standardised(inputs: Floats) -> tuple[Floats, str]:
 
 def _within(targets: Floats, low: float, high: float) -> tuple[Floats, str]:
     least, most = float(targets.min()), float(targets.max())
-    interval = f"[{_exact(low)}, {_exact(high)}]"
+    interval = f"[{in_full(low)}, {in_full(high)}]"
     if low <= least and most <= high:
         return targets, "Left the targets as they are: the output's range holds them."
     if math.isinf(high - low):
         shift = low - least if least < low else high - most
         return np.clip(
             targets + shift, low, high
-        ), f"Added {_exact(shift)} to the targets, to lie in {interval}."
+        ), f"Added {in_full(shift)} to the targets, to lie in {interval}."
     if least == most:
         middle = (low + high) / 2
         return np.full_like(
             targets, middle
-        ), f"Moved the constant target {_exact(least)} to {_exact(middle)}."
+        ), f"Moved the constant target {in_full(least)} to {in_full(middle)}."
     mapped = np.clip(low + (high - low) * ((targets - least) / (most - least)), low, high)
-    return mapped, f"Mapped the targets linearly from [{_exact(least)}, {_exact(most)}] onto {interval}."
-
-
-def _exact(value: float) -> str:
-    return repr(value).removesuffix(".0")
+    return mapped, f"Mapped the targets linearly from [{in_full(least)}, {in_full(most)}] onto {interval}."

@@ -10,16 +10,9 @@ from pgdverify import kernels
 from pgdverify.proofs.budget import OutOfTime, Undecided
 from pgdverify.proofs.intervals import Intervals, round_up
 from pgdverify.proofs.stationary import Census
-from pgdverify.proofs.subdivision import (
-    Neuron,
-    Subdivision,
-    centres,
-    describe,
-    in_full,
-    is_exhausted,
-    narrowest,
-)
+from pgdverify.proofs.subdivision import Neuron, Subdivision, centres, describe, is_exhausted, narrowest
 from pgdverify.verifier.trap import Trap
+from pgdverify.wording import in_full
 
 # Each round, this many of the unsettled boxes' centres are tried as counterexamples.
 PROBES = 64

@@ -22,14 +22,13 @@ from pgdverify.proofs.subdivision import (
     Test,
     centres,
     describe,
-    in_full,
     is_exhausted,
     narrowest,
 )
 from pgdverify.proofs.trial_runs import run_trials
 from pgdverify.training.run import Run
 from pgdverify.verifier.descent import DescentFromBox, widest_ball
-from pgdverify.wording import rounded_up
+from pgdverify.wording import in_full, rounded_up
 
 LARGEST_START = 1e100
 PROBES = 8

@@ -14,7 +14,7 @@ from pgdverify.proofs.budget import Budget, Undecided
 from pgdverify.proofs.certificate import Proof, record_of
 from pgdverify.proofs.intervals import ULP, Intervals, round_down, round_up
 from pgdverify.proofs.matrices import positive_definite
-from pgdverify.proofs.subdivision import Neuron, Subdivision, describe, in_full, is_exhausted, narrowest
+from pgdverify.proofs.subdivision import Neuron, Subdivision, describe, is_exhausted, narrowest
 from pgdverify.proofs.traps import NotNear, stationary_point
 from pgdverify.training.run import Run
 from pgdverify.verifier.network import network_of
@@ -23,6 +23,7 @@ from pgdverify.verifier.rejection import Rejected
 from pgdverify.verifier.stationary import StationaryPoint, StationaryPoints
 from pgdverify.verifier.trap import Trap
 from pgdverify.verifier.verification import BITS
+from pgdverify.wording import in_full
 
 # An unsettled box this narrow probably lies at a stationary point, so Newton's method is tried from it.
 SUSPICIOUS = 2.0**-8

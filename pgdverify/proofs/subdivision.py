@@ -19,6 +19,7 @@ from pgdverify.verifier.precision import working_precision
 from pgdverify.verifier.rejection import Rejected
 from pgdverify.verifier.subdivision import NARROWEST
 from pgdverify.verifier.verification import BITS
+from pgdverify.wording import in_full
 
 MOST_WEIGHTS = 8
 MOST_SAMPLES = 2000
@@ -130,11 +131,6 @@ def is_exhausted(width: float) -> bool:
 
 def describe(w: Floats) -> str:
     return "(" + ", ".join(f"{x:.4g}" for x in w) + ")"
-
-
-def in_full(x: float) -> str:
-    """For a number that defines a statement: rounding it could claim a larger set than was searched."""
-    return repr(float(x)).removesuffix(".0")
 
 
 def _joined(parts: list[Intervals]) -> Intervals:
