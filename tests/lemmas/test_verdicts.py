@@ -14,8 +14,10 @@ from pgdverify.checking.catalogue import evidence_for, finding_on, theorem_of
 from pgdverify.claims.claim import Role
 from pgdverify.claims.report import Report
 from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
-from pgdverify.papers.lemmas.catalogue import DING_WANG_LEMMAS, SHAO_WU_LIU_LEMMAS, lemma_constants
+from pgdverify.papers.ding_wang.lemmas import LEMMAS as DING_WANG_LEMMAS
+from pgdverify.papers.lemmas.catalogue import lemma_constants
 from pgdverify.papers.shao_wu_liu import measures
+from pgdverify.papers.shao_wu_liu.lemmas import LEMMAS as SHAO_WU_LIU_LEMMAS
 
 # These follow from a theorem, so they fail with it. The others are true of every correct run.
 FOLLOWS_FROM = {

@@ -7,11 +7,16 @@ import pytest
 from support.cases import f1, r1
 
 import pgdverify as pv
-from pgdverify.claims.evidence import Evidence
-from pgdverify.papers.lemmas.catalogue import LEMMAS, identities, lemma_constants
+from pgdverify.checking.catalogue import evidence_for
+from pgdverify.papers.ding_wang import lemmas as ding_wang
+from pgdverify.papers.lemmas.catalogue import identities, lemma_constants
+from pgdverify.papers.shao_wu_liu import lemmas as shao_wu_liu
 from pgdverify.proofs import scope
 from pgdverify.proofs.enclosures import constant_enclosure
 from pgdverify.proofs.searches import SEARCHES
+
+LEMMAS = ding_wang.LEMMAS + shao_wu_liu.LEMMAS
+NAMES = [lemma.name for lemma in LEMMAS]
 
 
 def stand_in(part):
@@ -47,7 +52,7 @@ def test_the_papers_runs_are_covered(run):
     assert scope.beyond_scope(run.problem, run.method) is None
     assert scope.beyond_scope(run.problem, None) is None
     assert constant_enclosure(run) is not None
-    assert lemma_constants(Evidence(run))
+    assert pv.check(run, lemmas=True).constants.keys() - {"C", "gamma"}
 
 
 @pytest.mark.parametrize("change", CHANGES)
@@ -59,9 +64,9 @@ def test_an_unknown_part_is_refused(run, change, tmp_path):
     with pytest.raises(pv.InputError, match="cover only"):
         certificate.save(tmp_path / "certificate.json")
     assert constant_enclosure(run) is None
-    evidence = Evidence(run)
+    evidence = evidence_for(run)
     assert {lemma.judge(evidence).verdict for lemma in LEMMAS} == {"not-applicable"}
-    assert (lemma_constants(evidence), identities(run)) == ({}, ())
+    assert (lemma_constants(evidence, NAMES), identities(run)) == ({}, ())
 
 
 def test_a_further_option_of_a_known_part_is_refused(run, monkeypatch):

@@ -1,10 +1,11 @@
-"""The steps towards the limit: (29) and (30)."""
+"""The steps towards the limit: (29), (30) and the premises of Lemma 3."""
 
 import math
 
 import numpy as np
 
 from pgdverify.claims.claim import Outcome, Statement
+from pgdverify.claims.convergence import judge_gradient_vanishes
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.evidence.allowance import UNDERFLOW, weight_rounding
@@ -12,13 +13,8 @@ from pgdverify.evidence.limit import Fate
 from pgdverify.findings import Verdict
 from pgdverify.papers.ding_wang import measures
 from pgdverify.papers.lemmas import measured
-from pgdverify.papers.lemmas.judging import (
-    LOST_IN_ROUNDING,
-    compare_within,
-    equality,
-    lemma,
-    unless,
-)
+from pgdverify.papers.lemmas.judging import LOST_IN_ROUNDING, compare_within, equality, lemma, unless
+from pgdverify.papers.lemmas.limit_point import limit_point_premises
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_up
 
@@ -69,3 +65,5 @@ STEP_LENGTH = lemma(
     judge_step_length,
     Statement("(20), (30)", "‖∇E‖ = ‖Δw‖/η", r"\|\nabla E(w^m)\| = \frac{1}{\eta} \|\Delta w^m\|"),
 )
+
+LIMIT_POINT_PREMISES = limit_point_premises("Lemma 3", judge_gradient_vanishes, judge_steps_vanish)

@@ -1,4 +1,4 @@
-"""What the summed descent inequality bounds: (28) and (31)."""
+"""The summed descent inequality (27), and what it bounds: (28) and (31)."""
 
 import math
 
@@ -17,7 +17,7 @@ from pgdverify.papers.lemmas.judging import (
     equality,
     lemma,
 )
-from pgdverify.papers.lemmas.sums import if_tested, summed_falls, with_bound
+from pgdverify.papers.lemmas.sums import if_tested, judge_descent_sum, summed_falls, with_bound
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_up
@@ -97,4 +97,15 @@ PENALTY_WITHIN_ERROR = lemma(
         r"\lambda \|w^m\|^2 = E(w^m) - \sum_j g_j(S^{m,j}) \leq E(w^m) \leq E(w^0)",
     ),
     obstacle=_needs_penalty,
+)
+
+
+DESCENT_SUM = lemma(
+    "descent-sum",
+    judge_descent_sum,
+    Statement(
+        "(27)",
+        "(1/η − C − λ) Σ‖Δw‖² is at most the fall of E",
+        r"E(w^{m+1}) \leq E(w^0) - \left(\frac{1}{\eta} - C - \lambda\right) \sum_{k=0}^{m} \|\Delta w^k\|^2",
+    ),
 )

@@ -4,12 +4,7 @@ from pgdverify.arguments import Floats
 from pgdverify.claims.advice import Figure
 from pgdverify.claims.boundedness import BOUNDED_ACTIVATION, BOUNDED_WEIGHTS, WEIGHT_BOUND
 from pgdverify.claims.claim import ARITHMETIC, Claim, Statement
-from pgdverify.claims.convergence import (
-    ERROR_CONVERGES,
-    GRADIENT_VANISHES,
-    ISOLATED_LIMIT,
-    WEIGHTS_CONVERGE,
-)
+from pgdverify.claims.convergence import ERROR_CONVERGES, GRADIENT_VANISHES, ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.descent import DESCENT, descent_claim
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.monotone import FINITE, MONOTONE
@@ -29,7 +24,7 @@ from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_down
 lazy from pgdverify.papers.ding_wang.advice import advise
-lazy from pgdverify.papers.lemmas.catalogue import DING_WANG_LEMMAS
+lazy from pgdverify.papers.ding_wang.lemmas import LEMMAS
 
 
 def _concession(evidence: Evidence, fall: Floats) -> tuple[Floats, bool]:
@@ -88,7 +83,7 @@ class DingWang(ConvergenceTheorem):
         return isinstance(method, Batch)
 
     def stated(self, lemmas: bool = False) -> tuple[Claim, ...]:
-        return _CLAIMS + DING_WANG_LEMMAS if lemmas else _CLAIMS
+        return _CLAIMS + LEMMAS if lemmas else _CLAIMS
 
     def claims(self, problem: ErrorFunction, lemmas: bool = False) -> tuple[Claim, ...]:
         if isinstance(problem, Problem) and isinstance(problem.model, RecurrentNeuron):

@@ -6,18 +6,12 @@ It and its consequences take the a priori C or γ, as `descent` does: with the r
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.claims.claim import Outcome, Statement
+from pgdverify.claims.claim import Outcome
 from pgdverify.claims.evidence import Evidence
 from pgdverify.findings import Verdict
 from pgdverify.methods import Online
 from pgdverify.papers.lemmas import measured
-from pgdverify.papers.lemmas.judging import (
-    LOST_IN_ROUNDING,
-    compare_totals,
-    concluded,
-    lemma,
-    unless,
-)
+from pgdverify.papers.lemmas.judging import LOST_IN_ROUNDING, compare_totals, concluded, unless
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.wording import rounded_up
 
@@ -78,19 +72,3 @@ def judge_descent_sum(evidence: Evidence) -> Outcome:
         explanation,
     )
     return if_tested(evidence, promised[-1], outcome)
-
-
-DESCENT_SUM = lemma(
-    "descent-sum",
-    judge_descent_sum,
-    Statement(
-        "(27)",
-        "(1/η − C − λ) Σ‖Δw‖² is at most the fall of E",
-        r"E(w^{m+1}) \leq E(w^0) - \left(\frac{1}{\eta} - C - \lambda\right) \sum_{k=0}^{m} \|\Delta w^k\|^2",
-    ),
-)
-ONLINE_DESCENT_SUM = DESCENT_SUM.citing(
-    "(5.18)",
-    "Σ (A_n/η_n − γ B_n) is at most the fall of E",
-    r"\sum_{k=0}^{n} (A_k/\eta_k - \gamma B_k) \leq E(W^0) - E(W^{(n+1)J}) \leq E(W^0)",
-)

@@ -1,16 +1,17 @@
-"""The steps towards the limit: (5.26), and the premises of Lemma 5.5, which no run can contradict."""
+"""The steps towards the limit: (5.26), and the premises of Lemmas 5.5 and 5.6."""
+
+from functools import partial
 
 from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.convergence import judge_gradient_vanishes
 from pgdverify.claims.evidence import Evidence
 from pgdverify.evidence.limit import Fate
 from pgdverify.findings import Verdict
-from pgdverify.papers.lemmas.judging import (
-    from_premises,
-    lemma,
-)
+from pgdverify.papers.lemmas.judging import from_premises, lemma
+from pgdverify.papers.lemmas.limit_point import limit_point_premises
 from pgdverify.papers.shao_wu_liu import measures
 from pgdverify.papers.shao_wu_liu.decay import (
+    EPOCH_MOVE,
     GRADIENT_NORM_CHANGE,
     WITHIN_EPOCH_GRADIENT_CHANGE,
     needs_inner_points,
@@ -67,4 +68,8 @@ SEQUENCE_PREMISES = lemma(
         "a_n = ‖∇E‖ has Σ a_n²/n < ∞ and |a_{n+1} − a_n| ≤ μ/n",
         r"\sum_n a_n^2/n < \infty,\quad |a_{n+1} - a_n| \leq \mu/n",
     ),
+)
+
+LIMIT_POINT_PREMISES = limit_point_premises(
+    "Lemma 5.6", partial(judge_gradient_vanishes, outlook=outlook), EPOCH_MOVE.claim.judge
 )

@@ -1,4 +1,4 @@
-"""What the summed descent inequality bounds: (5.20) and (5.21)."""
+"""The summed descent inequality (5.18), and what it bounds: (5.20) and (5.21)."""
 
 import numpy as np
 
@@ -6,12 +6,15 @@ from pgdverify.claims.claim import Outcome, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.findings import Verdict
 from pgdverify.papers.lemmas import measured
-from pgdverify.papers.lemmas.judging import (
-    compare_totals,
-    concluded,
-    lemma,
+from pgdverify.papers.lemmas.judging import compare_totals, concluded, lemma
+from pgdverify.papers.lemmas.sums import (
+    if_tested,
+    judge_descent_sum,
+    lacks_bound,
+    summed_falls,
+    summed_gives,
+    with_bound,
 )
-from pgdverify.papers.lemmas.sums import if_tested, lacks_bound, summed_falls, summed_gives, with_bound
 from pgdverify.wording import rounded_up
 
 
@@ -43,5 +46,15 @@ GRADIENT_SQUARES = lemma(
         "τ Σ‖∇E‖²/n ≤ Σ A_n/η_n ≤ E(W⁰) + γ Σ B_n",
         r"\tau \sum_n \frac{\|\nabla E(W^{nJ})\|^2}{n} \leq \sum_n A_n/\eta_n"
         r" \leq E(W^0) + \gamma \sum_n B_n",
+    ),
+)
+
+DESCENT_SUM = lemma(
+    "descent-sum",
+    judge_descent_sum,
+    Statement(
+        "(5.18)",
+        "Σ (A_n/η_n − γ B_n) is at most the fall of E",
+        r"\sum_{k=0}^{n} (A_k/\eta_k - \gamma B_k) \leq E(W^0) - E(W^{(n+1)J}) \leq E(W^0)",
     ),
 )

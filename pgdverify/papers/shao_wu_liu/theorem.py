@@ -33,8 +33,8 @@ from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_down
-lazy from pgdverify.papers.lemmas.catalogue import SHAO_WU_LIU_LEMMAS
 lazy from pgdverify.papers.shao_wu_liu.advice import advise
+lazy from pgdverify.papers.shao_wu_liu.lemmas import LEMMAS
 
 
 def _concession(evidence: Evidence, fall: Floats) -> tuple[Floats, bool]:
@@ -92,7 +92,7 @@ class ShaoWuLiu(ConvergenceTheorem):
         return network and isinstance(method, Online)
 
     def stated(self, lemmas: bool = False) -> tuple[Claim, ...]:
-        return _CLAIMS + SHAO_WU_LIU_LEMMAS if lemmas else _CLAIMS
+        return _CLAIMS + LEMMAS if lemmas else _CLAIMS
 
     def advise(self, evidence: Evidence) -> dict[str, Figure]:
         return advise(evidence, method_of(evidence.run))
