@@ -16,12 +16,14 @@ lazy from pgdverify.errors import InputError
 lazy from pgdverify.findings import Finding, Verdict
 lazy from pgdverify.formulas.derivatives import check_derivative
 lazy from pgdverify.loops.recorder import Recorder
-lazy from pgdverify.methods import Batch, Online
+lazy from pgdverify.methods import Batch, Method, Online
+lazy from pgdverify.methods.rules import UpdateRule
 lazy from pgdverify.objectives.objective import Objective
 lazy from pgdverify.papers.reproduction import reproduce
 lazy from pgdverify.problems.activations import Identity, Logistic, Tanh
-lazy from pgdverify.problems.models import FeedForward, RecurrentNeuron
-lazy from pgdverify.problems.penalties import L2
+lazy from pgdverify.problems.losses import Loss, SquaredError
+lazy from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
+lazy from pgdverify.problems.penalties import L2, Penalty
 lazy from pgdverify.problems.problem import Problem
 lazy from pgdverify.proofs.certificate import Certificate
 lazy from pgdverify.proofs.rechecking import verify
@@ -48,16 +50,22 @@ __all__ = [
     "Identity",
     "InputError",
     "Logistic",
+    "Loss",
+    "Method",
+    "Model",
     "Objective",
     "Online",
+    "Penalty",
     "Problem",
     "Recorder",
     "RecurrentNeuron",
     "Report",
     "Run",
     "Runs",
+    "SquaredError",
     "Sweep",
     "Tanh",
+    "UpdateRule",
     "Verdict",
     "Verification",
     "check",

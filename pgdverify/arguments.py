@@ -55,14 +55,14 @@ def finite_array(name: str, value: ArrayLike) -> Floats:
 
 
 def non_negative(name: str, value: float) -> float:
-    number = _finite_number(name, value)
+    number = finite_number(name, value)
     if number < 0:
         raise InputError(f"{name} is {number:g}; use 0 or a positive number")
     return number
 
 
 def positive(name: str, value: float) -> float:
-    number = _finite_number(name, value)
+    number = finite_number(name, value)
     if number <= 0:
         raise InputError(f"{name} is {number:g}; use a number above 0")
     return number
@@ -80,7 +80,7 @@ def flag(name: str, value: bool) -> bool:
     return bool(value)
 
 
-def _finite_number(name: str, value: object) -> float:
+def finite_number(name: str, value: object) -> float:
     try:
         if isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
             return float(value)

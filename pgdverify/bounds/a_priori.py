@@ -7,7 +7,7 @@ does not depend on the other runs.
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,10 +24,15 @@ from pgdverify.bounds.samples import Derivatives, Region, Samples, sample_sizes
 from pgdverify.bounds.upper import Upper
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
-from pgdverify.problems.models import FeedForward, Model
+from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 
 # Runs are taken in blocks of about this many (run, sample) pairs, which keeps the work in cache.
 BLOCK_ENTRIES = 1 << 14
+# The bounds are those of the squared error and λ‖w‖².
+DERIVATIVES: dict[type[Model], Callable[[Any, Samples, Region], Derivatives]] = {
+    FeedForward: network_derivatives,
+    RecurrentNeuron: neuron_derivatives,
+}
 
 
 class Extent(NamedTuple):
@@ -85,9 +90,9 @@ def safe_step_size(
 
 
 def _derivatives(model: Model, samples: Samples, region: Region) -> Derivatives:
-    if isinstance(model, FeedForward):
-        return network_derivatives(model, samples, region)
-    return neuron_derivatives(model, samples, region)
+    if type(model) not in DERIVATIVES:
+        raise InputError(f"no a priori bounds are derived for {model!r}")
+    return DERIVATIVES[type(model)](model, samples, region)
 
 
 def _curvature(model: Model, samples: Samples, region: Region) -> Upper:

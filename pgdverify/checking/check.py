@@ -10,8 +10,6 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.report import Report
 from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.findings import Finding, Verdict
-from pgdverify.problems.problem import Problem
-from pgdverify.problems.suitability import suitability_notes
 from pgdverify.training.run import Run
 lazy from pgdverify.papers.lemmas.catalogue import consequences, identities, lemma_constants
 
@@ -26,7 +24,7 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
     """
     evidence, theorem = evidence_for(run), theorem_of(run)
     lemmas, prove = flag("lemmas", lemmas), flag("prove", prove)
-    notes = _data_notes(run) + run.notes
+    notes = run.problem.notes_at(run.start) + run.notes
     settled: Mapping[str, str] = {}
     if prove:
         settled, remarks = _seek_proofs(evidence, time_limit)
@@ -61,12 +59,6 @@ def title_of(run: Run) -> str:
     method = "" if run.method is None else str(run.method.settings()["method"])
     kind = " ".join(filter(None, ["observed" * run.observed, method, "training"]))
     return f"{kind.capitalize()} of the {run.problem.describe()}"
-
-
-def _data_notes(run: Run) -> tuple[str, ...]:
-    problem = run.problem
-    own = problem.data.notes + suitability_notes(problem, run.start) if isinstance(problem, Problem) else ()
-    return problem.notes + own
 
 
 def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, str], tuple[str, ...]]:

@@ -94,9 +94,9 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
     if not evidence.entries:
         return Outcome(Verdict.INCONCLUSIVE, evidence.limit.reason)
     bound = problem.weight_bound(run.error[0])
-    if problem.lam == 0:
+    if problem.penalty.is_quadratic and not problem.lam:
         return Outcome(Verdict.NOT_APPLICABLE, "λ is 0, so nothing holds the weights in.")
-    if bound is None and problem.lam is None:
+    if bound is None and not problem.penalty.is_quadratic:
         return Outcome(
             Verdict.NOT_APPLICABLE, "No bound on the weights is known to follow from this penalty."
         )

@@ -11,12 +11,14 @@ from pgdverify.arguments import Floats, non_negative, positive, whole_number
 from pgdverify.data.dataset import Dataset
 from pgdverify.data.weights import Numbers, read_numbers
 from pgdverify.errors import InputError
-from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
+from pgdverify.parts import kinds
+from pgdverify.problems.activations import Activation, Logistic
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
 from pgdverify.training.train import START_SCALE, random_start, require_scale
 
+ACTIVATIONS = kinds(Activation)
 LAMBDA = 0.01
 STEPS = {"online": 200, "batch": 5000}
 BUILT_IN: dict[str, Callable[[], Dataset]] = {"or": datasets.logical_or, "parity": datasets.parity}

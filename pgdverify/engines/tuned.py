@@ -1,4 +1,4 @@
-"""Advancing runs block by block, which keeps memory small and lets progress show."""
+"""The papers' two methods on their networks, wholly in the kernels."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,27 +9,80 @@ import numpy as np
 
 from pgdverify import kernels, progress
 from pgdverify.arguments import Floats
+from pgdverify.engines.general import FEWEST_BLOCK_STEPS, Block, Engine, Histories, State, Values, block_steps
 from pgdverify.kernels import jobs
 from pgdverify.kernels.jobs import History, Job, advance_batch, advance_online
 from pgdverify.kernels.network import Network
 from pgdverify.kernels.workers import BRIEF, Call, perform
 from pgdverify.methods import Method, Online
-from pgdverify.problems.problem import Problem
-
-# A block of a path should stay in the cache, yet hold enough steps to fill the lanes that analyse it.
-BLOCK_NUMBERS = 1 << 16
-FEWEST_BLOCK_STEPS = 64
-MOST_BLOCK_NUMBERS = 1 << 24
+from pgdverify.problems.error_function import ErrorFunction
 
 
-def block_steps(size: int) -> int:
-    return max(1, min(max(FEWEST_BLOCK_STEPS, BLOCK_NUMBERS // size), MOST_BLOCK_NUMBERS // size))
+class Tuned(Engine):
+    tuned = True
+
+    def __init__(self, problem: ErrorFunction, method: Method, network: Network) -> None:
+        super().__init__(problem, method)
+        self._network, self._online = network, isinstance(method, Online)
+        self._numbers = (method.eta, problem.lam, method.beta if isinstance(method, Online) else 0.0)
+
+    def keeps_path(self, steps: int) -> bool:
+        return False
+
+    def record(
+        self, starts: Floats, steps: int, history: Histories, values: Values = None, threads: int = 1
+    ) -> Floats:
+        final = starts.copy()
+        eta, lam, beta = self._per_run(len(final), values)
+        job = Job(final, eta, lam, history, steps + 1, steps)
+        # A job has one β.
+        changes = (np.flatnonzero(np.diff(beta)) + 1).tolist() if values and "beta" in values else []
+        for first, end in pairwise([0, *changes, len(final)]):
+            _carry_out(
+                self._network, self._online, replace(job.rows(slice(first, end)), beta=beta[first]), threads
+            )
+        return final
+
+    def advance(self, state: State, steps: int, values: Values = None) -> Block:
+        runs, size = state.weights.shape
+        eta, lam, beta = self._per_run(runs, values)
+        paths, gradients = np.empty((2, runs, steps + 1, size))
+        paths[:, 0] = state.weights
+        for run, path in enumerate(paths):
+            self._follow(path, state.step, eta[run], lam[run], beta[run])
+        lams = np.repeat(lam, steps + 1)
+        measured = jobs.measure(self._network, paths.reshape(-1, size), lams, gradients.reshape(-1, size))
+        return Block(state.step, paths, {}, History(*(row.reshape(runs, -1) for row in measured)), gradients)
+
+    def replay(self, start: Floats, steps: int) -> Iterator[tuple[int, Floats]]:
+        weights, length = start, block_steps(len(start))
+        for first in range(0, max(steps, 1), length):
+            path = np.empty((min(length, steps - first) + 1, len(start)))
+            path[0] = weights
+            self._follow(path, first, *self._numbers)
+            weights = path[-1].copy()
+            yield first, path
+
+    def _per_run(self, runs: int, values: Values) -> list[Floats]:
+        names = zip(("eta", "lam", "beta"), self._numbers, strict=True)
+        return [np.full(runs, (values or {}).get(name, own), dtype=np.float64) for name, own in names]
+
+    def _follow(self, path: Floats, first: int, eta: float, lam: float, beta: float) -> None:
+        """Fill the path from its first row, which is entry `first`."""
+        network, steps = self._network, len(path) - 1
+        call: Call
+        if self._online:
+            call = partial(kernels.online.follow, network, path, first, eta, beta, lam)
+        else:
+            history = (np.empty((1, steps + 1)), *[None] * (len(History._fields) - 1))
+            job = Job(path[:1].copy(), np.array([eta]), np.array([lam]), history, steps + 1, steps, path=path)
+            call = partial(kernels.batch.train_each, network, job)
+        perform([call], steps * network.operations)
 
 
-def advance(network: Network, method: Method, job: Job, threads: int) -> None:
+def _carry_out(network: Network, online: bool, job: Job, threads: int) -> None:
     """Carry out a job that starts at entry 0 and records every entry."""
     runs = len(job.weights)
-    online = isinstance(method, Online)
     packed = jobs.suits_packs(network, min(runs, kernels.batch.LANES), online)
     lanes = kernels.batch.LANES if packed else 1
     # Runs that do not fill a pack get a call, and so a choice of layout, of their own.
@@ -57,23 +110,3 @@ def advance(network: Network, method: Method, job: Job, threads: int) -> None:
             stretches = [replace(part, first=first, entries=entries, steps=steps) for part in parts]
             calls = [partial(kernel, network, stretch) for stretch in stretches]
             perform(calls, packs_at_once * pack_cost, threads, partial(report, runs * entries / len(calls)))
-
-
-def replay(problem: Problem, method: Method, start: Floats, steps: int) -> Iterator[tuple[int, Floats]]:
-    """The path of a run again, as `Run.blocks` gives it."""
-    network, weights = problem.network, start
-    for first in range(0, max(steps, 1), block_steps(problem.size)):
-        count = min(block_steps(problem.size), steps - first)
-        path = np.empty((count + 1, problem.size))
-        path[0] = weights
-        call: Call
-        if isinstance(method, Online):
-            call = partial(kernels.online.follow, network, path, first, method.eta, method.beta, problem.lam)
-        else:
-            history = (np.empty((1, count + 1)), *[None] * (len(History._fields) - 1))
-            settings = np.array([[method.eta], [problem.lam]])
-            job = Job(path[:1].copy(), settings[0], settings[1], history, count + 1, count, path=path)
-            call = partial(kernels.batch.train_each, network, job)
-        perform([call], count * network.operations)
-        weights = path[-1].copy()
-        yield first, path

@@ -98,10 +98,12 @@ def advance_online(network: Network, job: Job, stop: Floats) -> None:
         advance_batch(network, Job(path[: job.entries], lam, lam, columns), stop)
 
 
-def measure(network: Network, states: Floats, lam: float, gradients: Floats | None = None) -> History:
+def measure(
+    network: Network, states: Floats, lam: Floats | float, gradients: Floats | None = None
+) -> History:
     """The recorded quantities at each row of `states`; `gradients`, if given, receives ∇E there."""
     columns = np.empty((len(History._fields), len(states), 1))
-    lams = np.full(len(states), lam)
+    lams = np.full(len(states), np.ravel(lam))
     job = Job(states, lams, lams, tuple(columns), gradients=gradients)
     perform([lambda stop: advance_batch(network, job, stop)], len(states) * network.operations)
     return History(*columns[:, :, 0])

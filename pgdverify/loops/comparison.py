@@ -10,7 +10,7 @@ import numpy as np
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats
-from pgdverify.engines.tuned import block_steps
+from pgdverify.engines.general import block_steps
 from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import ROUNDINGS_IN_AN_UPDATE, Allowance, Steps, weight_rounding
 from pgdverify.evidence.trace import finite_entries, norms
@@ -19,7 +19,6 @@ from pgdverify.kernels.workers import perform
 from pgdverify.loops.rules import Rule, Slip
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import Arithmetic, ErrorFunction
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
 # Both the loop and this check round, and the loop may have rounded its data and constants too.
@@ -70,7 +69,7 @@ class PathComparison:
         self.run, self.problem, self.path = run, run.problem, run.weights
         self.declared = Rule.declared(run.problem, run.method)
         self.steps = max(finite_entries(run) - 1, 0)
-        self.step_cost = run.problem.network.operations if isinstance(run.problem, Problem) else CALLBACK_COST
+        self.step_cost = run.problem.kernels.operations if run.problem.kernels else CALLBACK_COST
         self.spent = 0
         """The work done so far. Searches stop by this and not by the clock, so their results repeat."""
         self.arithmetic: Arithmetic | None = None
@@ -255,25 +254,25 @@ class PathComparison:
             gradients = self._gradients(rule, starts)
             kernels.faulty_steps.batch_steps(rule, rule.terms(problem), ends, gradients, step_sizes, velocity)
             return ends
-        assert isinstance(problem, Problem)
+        assert problem.kernels
         self.spent += cost
         if rule is self.declared and not noise:
             history = (np.empty((len(ends), 1)), *[None] * (len(History._fields) - 1))
             job = Job(ends, step_sizes, np.full(len(ends), rule.lam), history, steps=1)
-            perform([partial(advance_online, problem.network, job)], cost)
+            perform([partial(advance_online, problem.kernels, job)], cost)
             return ends
         arguments = (rule, rule.terms(problem), ends, step_sizes, velocity, noise, seed)
-        perform([partial(kernels.faulty_steps.epochs, problem.network, *arguments)], cost)
+        perform([partial(kernels.faulty_steps.epochs, problem.kernels, *arguments)], cost)
         return ends
 
     def _gradients(self, rule: Rule, states: Floats) -> Floats:
         if rule.slip is Slip.NONE and rule.feedback == 1:
             return self.data_gradients(states)
-        assert isinstance(self.problem, Problem)
+        assert self.problem.kernels
         gradients, cost = np.zeros_like(states), len(states) * self.step_cost
         self.spent += cost
         perform(
-            [partial(kernels.faulty_steps.data_gradients, self.problem.network, rule, states, gradients)],
+            [partial(kernels.faulty_steps.data_gradients, self.problem.kernels, rule, states, gradients)],
             cost,
         )
         return gradients

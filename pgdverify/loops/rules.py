@@ -6,10 +6,22 @@ from enum import IntEnum
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.engines import engine_for
 from pgdverify.evidence.allowance import Steps
-from pgdverify.methods import Method, Online
+from pgdverify.methods import Method
+from pgdverify.methods.schedules import Constant, Harmonic
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.problem import Problem
+
+
+def unjudged(problem: ErrorFunction, method: Method) -> str | None:
+    """Why a loop's steps cannot be compared with this method's, if they cannot."""
+    if not method.rule.plain:
+        return f"Only steps of −η∇E are compared, and {type(method).__name__} takes others."
+    if not isinstance(method.schedule, Constant | Harmonic):
+        return "Only a constant step size, and that of Online, are compared."
+    if not (method.sampling.whole or engine_for(problem, method).tuned):
+        return "Epochs are compared only for Online on the feed-forward network, with squared error and L2."
+    return None
 
 
 class Slip(IntEnum):
@@ -59,12 +71,12 @@ class Rule:
     @classmethod
     def declared(cls, problem: ErrorFunction, method: Method) -> Rule:
         """A penalty other than λ‖w‖² counts as part of F."""
-        beta = method.beta if isinstance(method, Online) else 0.0
-        return cls(isinstance(method, Online), method.eta, beta, problem.lam or 0.0)
+        beta = method.schedule.beta if isinstance(method.schedule, Harmonic) else 0.0
+        return cls(not method.sampling.whole, method.eta, beta, problem.lam)
 
     def updates(self, problem: ErrorFunction) -> int:
         """How many updates make a step."""
-        return len(problem.data) if self.online and isinstance(problem, Problem) else 1
+        return problem.samples if self.online else 1
 
     def step_sizes(self, problem: ErrorFunction, steps: Steps) -> Floats:
         """At the first update of each step, without `rate`."""

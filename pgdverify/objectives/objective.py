@@ -1,7 +1,6 @@
 """`Objective`: the user's own error function."""
 
 import importlib.util
-import math
 import pickle
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,28 +11,22 @@ from numpy.typing import ArrayLike, NDArray
 
 from pgdverify.arguments import Floats, non_negative, require_memory, whole_number
 from pgdverify.errors import InputError
-from pgdverify.kernels.jobs import History
 from pgdverify.objectives.parameters import Parameters, one_vector
-from pgdverify.objectives.penalty import bias_mask, read_penalty
+from pgdverify.objectives.penalty import CodePenalty, bias_mask, read_penalty
 from pgdverify.objectives.taylor import taylor_test
-from pgdverify.precision import DOUBLE_ROUNDOFF
-from pgdverify.problems.error_function import Arithmetic, ErrorFunction, Positions
-from pgdverify.problems.measured.curvature import Hessian, step_constants
-from pgdverify.problems.measured.function import Function, from_callables, length
-from pgdverify.problems.measured.noise import NoiseMeter, gradient_roundoff
+from pgdverify.problems.error_function import Arithmetic, Positions
+from pgdverify.problems.measured.error import Measured
+from pgdverify.problems.measured.function import Function, from_callables
 
-# C_m is given only if its error is below this share of it, or of the curvature that the step size tolerates.
-CONSTANT_SHARE = 1e-2
-STEP_SHARE = 1e-4
 # Measuring noise keeps about this many copies of the weights.
 WORKING_COPIES = 128
 
 
-class Objective(ErrorFunction):
+class Objective(Measured):
     """E = data_error(w) + penalty(w), for `size` weights in one NumPy vector.
 
-    `gradient` is that of `data_error` alone. `penalty` is None, `L2(lam)`, a formula in `w` that is summed
-    over the weights, a formula in `w[0]`, `w[1]`, …, or a pair of functions (value, gradient). `biases` lists
+    `gradient` is that of `data_error` alone. `penalty` is None, a part such as `L2(lam)`, a formula in `w`
+    that is summed over the weights, one in `w[0]`, `w[1]`, …, or two functions (value, gradient). `biases` lists
     the positions that `L2(lam, biases=False)` leaves out. `curvature_bound` is an a priori C, if one is
     known: half a bound on the eigenvalues of the Hessian of `data_error` or, if the penalty is not L2, of E.
     """
@@ -135,20 +128,16 @@ class Objective(ErrorFunction):
     def _assemble(
         self, function: Function, penalty: Any, biases: Any, curvature_bound: float | None, name: str
     ) -> Self:
-        self.size, self.name = function.size, str(name)
+        self._function, self.size, self.name = function, function.size, str(name)
         self.notes = function.notes
         require_memory(f"an objective of {self.size} weights", WORKING_COPIES * self.size, "use fewer")
         mask = bias_mask(biases, self.size, self._names)
         if mask is None and self._parameters is not None:
             mask = self._parameters.biases()
         self._biases = np.zeros(self.size, dtype=bool) if mask is None else mask
-        self._penalty = read_penalty(penalty, self.size, mask, self._names)
+        self.penalty, self.penalised = read_penalty(penalty, self.size, mask, self._names)
         if biases is not None and getattr(penalty, "biases", True):
             raise InputError("biases is given, but only L2(lam, biases=False) leaves them out; use that")
-        self.functions = (function, self._penalty.function) if self._penalty.function else (function,)
-        """The data error, and the penalty unless it is L2."""
-        self._decay = 2 * (self.lam or 0.0) * self.penalised
-        self._hessians: tuple[bytes, list[Hessian]] = (b"", [])
         if curvature_bound is not None:
             self.curvature_bound = non_negative("curvature_bound", curvature_bound)
         return self
@@ -215,94 +204,27 @@ class Objective(ErrorFunction):
     def _with_penalty(self, data_gradient: Callable[[Floats], Floats], weights: Floats) -> Floats:
         with np.errstate(all="ignore"):
             gradient: Floats = data_gradient(weights) + self._decay * weights
-            if penalty := self._penalty.function:
+            for penalty in self.functions[1:]:
                 own = penalty.arithmetics[0].gradient if penalty.arithmetics else penalty.gradient_or_nan
                 gradient += own(weights)
         return gradient
 
     @property
-    def lam(self) -> float | None:
-        return self._penalty.lam
+    def functions(self) -> tuple[Function, ...]:
+        if isinstance(self.penalty, CodePenalty):
+            return self._function, self.penalty.function
+        return self._function, *self._penalty_functions()
 
-    @property
-    def penalised(self) -> NDArray[np.bool_]:
-        return self._penalty.penalised
+    def data_errors(self, states: Floats) -> tuple[Floats, Floats]:
+        return self._function.at_rows(states)
 
     def describe(self) -> str:
         return f"{self.name} with {self.size:,} weight{'s' * (self.size != 1)}"
 
     def settings(self) -> dict[str, object]:
         settings: dict[str, object] = {"model": self.name, "weights": self.size}
-        if self.lam is None:
-            return settings | {"penalty": self._penalty.text}
-        return settings | {"free_biases": not self.penalised.all(), "lambda": self.lam}
-
-    def weight_bound(self, level: float) -> float | None:
-        return self._penalty.weight_bound(level) if self.lam is None else super().weight_bound(level)
-
-    def measure(self, states: Floats, gradients: Floats | None = None) -> History:
-        history = np.empty((len(History._fields), len(states)))
-        with np.errstate(all="ignore"):
-            for entry, weights in enumerate(states):
-                values, slopes = zip(*(function(weights) for function in self.functions), strict=True)
-                decay = self._decay * weights
-                gradient = sum(slopes, decay)
-                error = sum(values) + decay @ weights / 2
-                history[:, entry] = error, length(gradient), length(weights), values[0]
-                if gradients is not None:
-                    gradients[entry] = gradient
-        return History(*history)
-
-    def precision_at(self, weights: Floats) -> float:
-        return max(gradient_roundoff(function, weights) for function in self.functions)
-
-    def rounding_errors(self, states: Floats) -> Floats:
-        """Measured, since the arithmetic inside is not known: estimates with a wide margin, not bounds."""
-        meters = [NoiseMeter(function) for function in self.functions]
-        errors = np.empty((2, len(states)))
-        with np.errstate(all="ignore"):
-            for entry, weights in enumerate(states):
-                decay = self._decay * weights
-                errors[:, entry] = (self.size + 2) * (decay @ weights) / 2, 2 * length(decay)
-                errors[:, entry] *= DOUBLE_ROUNDOFF
-                for function, meter in zip(self.functions, meters, strict=True):
-                    value, gradient = function(weights)
-                    noise = meter.at(weights, value)
-                    errors[0, entry] += noise.value + DOUBLE_ROUNDOFF * abs(value)
-                    errors[1, entry] += length(noise.gradient) + DOUBLE_ROUNDOFF * length(gradient)
-        return errors
-
-    def batch_constants(self, starts: Floats, moves: Floats) -> Floats:
-        """NaN also where noise leaves less than two digits."""
-        with np.errstate(all="ignore"):
-            results = sum(step_constants(function, starts, moves) for function in self.functions)
-            constants, errors = np.asarray(results)
-            known = errors <= CONSTANT_SHARE * np.abs(constants)
-            # A constant near 0 has no digits, yet is known well enough beside 1/η = ‖∇E‖ / ‖Δw‖.
-            flat = ~known & (np.abs(constants) <= errors / CONSTANT_SHARE)
-            slopes = self.measure(starts[flat]).gradient_norm
-            known[flat] = errors[flat] * np.linalg.norm(moves[flat], axis=1) < STEP_SHARE * slopes
-            # An excess over the a priori bound that is within the error shows nothing.
-            within = constants - errors <= self.curvature_bound
-            constants[within] = np.minimum(constants[within], self.curvature_bound)
-        constants[~known] = math.nan
-        return np.asarray(constants)
-
-    def hessian_products(self, weights: Floats, directions: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            parts = (hessian.products(directions) for hessian in self._hessians_at(weights))
-            return sum(parts, self._decay * directions)
-
-    def hessian_error(self, weights: Floats, units: Floats | float = 1.0) -> float:
-        with np.errstate(all="ignore"):
-            return sum(hessian.error(units) for hessian in self._hessians_at(weights))
-
-    def _hessians_at(self, weights: Floats) -> list[Hessian]:
-        # Lanczos asks for many products at one point, one at a time.
-        latest = self._hessians
-        if latest[0] != weights.tobytes():
-            latest = self._hessians = (weights.tobytes(), [Hessian(part, weights) for part in self.functions])
-        return latest[1]
+        covered = {"free_biases": not self.penalised.all()} if self.penalty.name else {}
+        return settings | covered | self.penalty.settings()
 
     def gradient_is_wrong(self, weights: Floats) -> bool:
         return any(taylor_test(function, weights).faults for function in self.functions if function.supplied)

@@ -1,4 +1,4 @@
-"""An Objective's penalty: none, L2, a formula, or code."""
+"""An Objective's penalty: none, a part such as L2, a formula, or code."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
 from pgdverify.problems.measured.function import Function, from_callables
-from pgdverify.problems.penalties import L2
+from pgdverify.problems.penalties import L2, Penalty
 
 Mask = NDArray[np.bool_]
 
@@ -17,34 +18,50 @@ NAME = "penalty"
 
 
 @dataclass(frozen=True, eq=False)
-class Penalty:
-    """λ‖w‖² over the `penalised` weights, or else a `function`."""
+class CodePenalty(Penalty):
+    """A function of all the weights, which no file can hold."""
 
-    penalised: Mask
-    lam: float | None = None
-    function: Function | None = None
-    weight_bound: Callable[[float], float | None] = lambda level: None
+    name = ""
+    function: Function
+    level_bound: Callable[[float], float | None] | None = None
     text: str = "code"
 
+    def value(self, w: Floats) -> Floats:
+        return self.function.at_rows(w)[0]
 
-def read_penalty(given: Any, size: int, biases: Mask | None, names: Sequence[str] | None) -> Penalty:
-    """`names` are the weights', if they have any."""
+    def gradient(self, w: Floats) -> Floats:
+        return self.function.at_rows(w)[1]
+
+    def evaluate(self, states: Floats, penalised: Mask) -> tuple[Floats, Floats]:
+        return self.function.at_rows(states)
+
+    def weight_bound(self, level: float) -> float | None:
+        return None if self.level_bound is None else self.level_bound(level)
+
+    def settings(self) -> dict[str, object]:
+        return {"penalty": self.text}
+
+
+def read_penalty(
+    given: Any, size: int, biases: Mask | None, names: Sequence[str] | None
+) -> tuple[Penalty, Mask]:
+    """The penalty, and the weights that it covers. `names` are the weights', if they have any."""
     everything = np.ones(size, dtype=bool)
     if given is None:
-        return Penalty(everything, lam=0.0)
-    if isinstance(given, L2):
+        return L2(0.0), everything
+    if isinstance(given, Penalty):
         if given.biases:
-            return Penalty(everything, lam=given.lam)
+            return given, everything
         if biases is None:
             raise InputError(
                 "penalty leaves the biases out, but no weight is known to be one; "
-                "list their positions with biases=[...], or use L2(lam)"
+                "list their positions with biases=[...], or let it cover them"
             )
-        return Penalty(~biases, lam=given.lam)
+        return given, ~biases
     if isinstance(given, Function):
-        return Penalty(everything, function=given)
+        return CodePenalty(given), everything
     if isinstance(given, tuple | list) and len(given) == 2:
-        return Penalty(everything, function=from_callables(NAME, given[0], given[1], size))
+        return CodePenalty(from_callables(NAME, given[0], given[1], size)), everything
     if isinstance(given, str) or hasattr(given, "free_symbols"):
         return _formula_penalty(given, size, names)
     raise InputError(
@@ -69,7 +86,7 @@ def bias_mask(biases: Any, size: int, names: Sequence[str] | None) -> Mask | Non
     return mask
 
 
-def _formula_penalty(given: Any, size: int, names: Sequence[str] | None) -> Penalty:
+def _formula_penalty(given: Any, size: int, names: Sequence[str] | None) -> tuple[Penalty, Mask]:
     from pgdverify.objectives import formulas
     from pgdverify.objectives.level_sets import LevelSets
 
@@ -85,4 +102,4 @@ def _formula_penalty(given: Any, size: int, names: Sequence[str] | None) -> Pena
         formulas.require_known(NAME, formula, names, remedy)
         penalised = np.array([name in present for name in names])
         function, copies = formulas.joint_function(NAME, formula, names), 1
-    return Penalty(penalised, None, function, LevelSets(formula, copies).bound, str(given))
+    return CodePenalty(function, LevelSets(formula, copies).bound, str(given)), penalised

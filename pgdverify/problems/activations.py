@@ -9,12 +9,13 @@ from numpy.typing import ArrayLike
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats, positive, real_array
+from pgdverify.parts import Part, setting
 
 
-class Activation:
+class Activation(Part):
     """g. Calling it, `derivative` and `second_derivative` evaluate the compiled g, g′ and g″."""
 
-    name: ClassVar[str]
+    family = "activation"
     kind: ClassVar[int]
     """The matching member of `ActivationKind` in ext/support/problem.pxd."""
     output_range: ClassVar[tuple[float, float]]
@@ -44,10 +45,7 @@ class Logistic(Activation):
     name = "logistic"
     kind = 0
     output_range = (0.0, 1.0)
-    slope: float = 1.0
-
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "slope", positive("slope", self.slope))
+    slope: float = setting(1.0, positive)
 
 
 @dataclass(frozen=True)
@@ -66,6 +64,3 @@ class Identity(Activation):
     name = "identity"
     kind = 2
     output_range = (-math.inf, math.inf)
-
-
-ACTIVATIONS: dict[str, type[Activation]] = {kind.name: kind for kind in (Logistic, Tanh, Identity)}

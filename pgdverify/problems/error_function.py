@@ -1,16 +1,22 @@
 """What training and the claims need of an error function, whether compiled or the user's own."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from pgdverify.arguments import Floats, finite_array, real_array, require_memory
+from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History
+from pgdverify.kernels.network import Network
+from pgdverify.parts import Part
+from pgdverify.problems.penalties import Penalty
 
 type Positions = NDArray[np.intp]
 
@@ -30,19 +36,61 @@ class ErrorFunction(ABC):
     """E = F + penalty, where F is the data error. `states`, `starts` and `moves` hold one weight vector a row."""
 
     size: int
+    penalty: Penalty
+    penalised: NDArray[np.bool_]
+    samples: int = 0
+    """J; 0 where the samples are not known."""
     curvature_bound: float = math.inf
     """A bound on C that the user knows to hold everywhere; ∞ if there is none."""
     notes: tuple[str, ...] = ()
     """Sentences on the model that reports repeat."""
 
     @property
-    @abstractmethod
-    def lam(self) -> float | None:
-        """λ if the penalty is λ‖w‖² over the `penalised` weights; None for any other penalty."""
+    def lam(self) -> float:
+        """The λ of λ‖w‖² over the `penalised` weights; 0 for any other penalty."""
+        return self.penalty.decay
 
     @property
-    @abstractmethod
-    def penalised(self) -> NDArray[np.bool_]: ...
+    def kernels(self) -> Network | None:
+        """The problem as the kernels read it, if they evaluate all of E."""
+        return None
+
+    def adjustable(self) -> dict[str, Part]:
+        """The parts whose numbers can be changed, by attribute."""
+        return {"penalty": self.penalty}
+
+    def with_parts(self, **parts: Part) -> Self:
+        """The same problem with other numbers in its `adjustable` parts. The two share their data."""
+        problem = copy.copy(self)
+        vars(problem).update(parts)
+        return problem
+
+    def with_lam(self, lam: float) -> Self:
+        return self.with_parts(penalty=replace(self.penalty, **dict[str, Any](lam=lam)))
+
+    def undivided(self) -> str | None:
+        """Why the samples cannot be taken in batches, if they cannot."""
+        return "it has no samples"
+
+    def batch_gradients(self, states: Floats, batch: slice) -> Floats:
+        """The gradient of these samples' losses, and of their share of the penalty."""
+        raise InputError(f"the {self.describe()} cannot be divided into batches: {self.undivided()}")
+
+    def on_samples(self, rows: slice, targets: Floats | None = None) -> ErrorFunction:
+        """The same problem on some of its samples, with their own targets unless others are given."""
+        raise InputError(f"the {self.describe()} has no samples")
+
+    def definition(self) -> tuple[dict[str, Part], Dataset] | None:
+        """The parts, by family, and the data, if they are all there is to the problem."""
+        return None
+
+    def python_code(self, data: str | None = None) -> str | None:
+        """The expression for the problem, if it has one. `data` stands for its Dataset."""
+        return None
+
+    def notes_at(self, start: Floats) -> tuple[str, ...]:
+        """Sentences on the problem that the report on a run from `start` repeats."""
+        return self.notes
 
     @abstractmethod
     def describe(self) -> str:
@@ -68,7 +116,7 @@ class ErrorFunction(ABC):
     def batch_constants(self, starts: Floats, moves: Floats) -> Floats:
         """C_m = (ΔF − ∇F·Δw) / ‖Δw‖² for the move Δw from each start; NaN where the move is 0.
 
-        Where `lam` is None, the penalty has no separate term in (23), so E takes the place of F.
+        A penalty that is not quadratic has no separate term in (23), so E takes the place of F.
         """
 
     @property
@@ -110,8 +158,7 @@ class ErrorFunction(ABC):
         return False
 
     def weight_bound(self, level: float) -> float | None:
-        """A bound on the norm of the penalised weights wherever the penalty is at most `level`, if there is one."""
-        return math.sqrt(level) / math.sqrt(self.lam) if self.lam and level >= 0 else None
+        return self.penalty.weight_bound(level)
 
     def error(self, w: ArrayLike) -> float:
         return float(self.measure(self.weight_vector("w", w)[None]).error[0])

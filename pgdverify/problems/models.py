@@ -1,65 +1,152 @@
-"""The two papers' networks. The bias is one more input, fixed at +1, and comes last."""
+"""Models. The bias is one more input, fixed at +1, and comes last."""
 
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pgdverify.arguments import flag, whole_number
+from pgdverify.arguments import Floats, whole_number
 from pgdverify.errors import InputError
-from pgdverify.problems.activations import Activation, Logistic
+from pgdverify.kernels.network import Network
+from pgdverify.parts import Part, setting
+from pgdverify.problems.activations import Activation, Identity, Logistic
+from pgdverify.wording import counted
+
+type Backward = Callable[[Floats], Floats]
+"""From the loss's slope in each output, (runs, J), to the gradient, (runs, size)."""
 
 
-@dataclass(frozen=True)
-class RecurrentNeuron:
-    """ζ^j = g(w₀ζ^{j−1} + w·ξ^j) from ζ⁰ = 0. Weight order: feedback, inputs, bias."""
+class Model(Part, ABC):
+    """An `inputs` that is a number counts the data's columns. An array of inputs has the bias column too."""
 
-    activation: Activation = field(default_factory=Logistic)
-    bias: bool = True
+    family = "model"
+    sequential: ClassVar[bool] = False
+    """Whether a sample's output depends on the samples before it."""
+    bias: bool = False
+    activation: Activation = Identity()
+    """That of the first layer, whose weights come last, a row for each of its `units`."""
 
-    def __post_init__(self) -> None:
-        _require_activation("activation", self.activation)
-        object.__setattr__(self, "bias", flag("bias", self.bias))
+    @abstractmethod
+    def size(self, inputs: int) -> int: ...
+
+    @abstractmethod
+    def parts(self, inputs: int) -> dict[str, NDArray[np.intp]]:
+        """The positions of each kind of weight, in the shape of its array. Biases have "bias" in their name."""
+
+    @abstractmethod
+    def describe(self, inputs: int) -> str: ...
+
+    @abstractmethod
+    def forward(self, weights: Floats, inputs: Floats) -> tuple[Floats, Backward]:
+        """The outputs (runs, J) for weights (runs, size), and the way back. No run's bits depend on another."""
 
     @property
     def output_activation(self) -> Activation:
         return self.activation
 
-    def size(self, inputs: int) -> int:
-        return 1 + inputs + self.bias
+    @property
+    def units(self) -> int:
+        return 1
+
+    @property
+    def outer(self) -> int:
+        """How many of the first weights make up the papers' w₀."""
+        return 0
 
     def bias_mask(self, inputs: int) -> NDArray[np.bool_]:
         mask = np.zeros(self.size(inputs), dtype=bool)
-        mask[-1] = self.bias
+        for name, places in self.parts(inputs).items():
+            mask[places] = "bias" in name
         return mask
 
+    def network(self, inputs: Floats, targets: Floats, free_bias: bool) -> Network | None:
+        """The model with its squared error as the kernels read it, if they have it."""
+        return None
+
+
+def _activation(name: str, value: object) -> Activation:
+    if not isinstance(value, Activation):
+        raise InputError(f"{name} is {value!r}; use Logistic(), Tanh() or Identity()")
+    return value
+
+
+def _network(model: Model, hidden: int, inputs: Floats, targets: Floats, free_bias: bool) -> Network:
+    first, last = ((g.kind, g.slope) for g in (model.activation, model.output_activation))
+    size = model.size(inputs.shape[1] - model.bias)
+    return Network(inputs, targets, hidden, size, model.bias, free_bias, first, last)
+
+
+@dataclass(frozen=True)
+class RecurrentNeuron(Model):
+    """ζ^j = g(w₀ζ^{j−1} + w·ξ^j) from ζ⁰ = 0. Weight order: feedback, inputs, bias."""
+
+    name = "recurrent"
+    sequential = True
+    activation: Activation = setting(Logistic(), _activation)
+    bias: bool = True
+
+    @property
+    def outer(self) -> int:
+        return 1
+
+    def size(self, inputs: int) -> int:
+        return 1 + inputs + self.bias
+
     def parts(self, inputs: int) -> dict[str, NDArray[np.intp]]:
-        """The positions of each kind of weight, in the shape of its array."""
         places = np.arange(self.size(inputs))
         parts = {"feedback weight": places[:1].reshape(()), "input weights": places[1 : 1 + inputs]}
         return parts | ({"bias term": places[-1:].reshape(())} if self.bias else {})
 
     def describe(self, inputs: int) -> str:
-        return f"recurrent neuron with {inputs} input{'s' * (inputs != 1)}"
+        return f"recurrent neuron with {counted(inputs, 'input')}"
+
+    def forward(self, weights: Floats, inputs: Floats) -> tuple[Floats, Backward]:
+        feedback, sums = weights[:, 0], np.matvec(inputs, weights[:, 1:])
+        states = np.zeros((len(weights), 1 + len(inputs)))
+        for j in range(len(inputs)):
+            sums[:, j] += feedback * states[:, j]
+            states[:, j + 1] = self.activation(sums[:, j])
+
+        def backward(slopes: Floats) -> Floats:
+            signals, later = self.activation.derivative(sums), np.zeros(len(weights))
+            for j in reversed(range(len(inputs))):
+                signals[:, j] *= slopes[:, j] + feedback * later
+                later = signals[:, j]
+            return np.column_stack([np.vecdot(signals, states[:, :-1]), np.vecmat(signals, inputs)])
+
+        return states[:, 1:], backward
+
+    def network(self, inputs: Floats, targets: Floats, free_bias: bool) -> Network:
+        return _network(self, 0, inputs, targets, free_bias)
+
+    def settings(self) -> dict[str, object]:
+        g = self.activation
+        return {"model": self.name, "activation": g.name, "slope": g.slope, "bias": self.bias}
 
 
 @dataclass(frozen=True)
-class FeedForward:
+class FeedForward(Model):
     """A p-q-1 network with q = `hidden`. `output=None` uses `activation` in both layers.
 
     Weight order: output weights, output bias; then each hidden unit's input weights and bias.
     """
 
-    hidden: int = 3
-    activation: Activation = field(default_factory=Logistic)
-    output: Activation | None = None
+    name = "feedforward"
+    hidden: int = setting(3, lambda name, value: whole_number(name, value, least=1), "hidden units")
+    activation: Activation = setting(Logistic(), _activation)
+    output: Activation | None = setting(None, lambda name, g: None if g is None else _activation(name, g))
     bias: bool = True
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "hidden", whole_number("hidden", self.hidden, least=1))
-        _require_activation("activation", self.activation)
-        _require_activation("output", self.output_activation)
-        object.__setattr__(self, "bias", flag("bias", self.bias))
+    @property
+    def units(self) -> int:
+        return self.hidden
+
+    @property
+    def outer(self) -> int:
+        return self.hidden + self.bias
 
     @property
     def output_activation(self) -> Activation:
@@ -68,13 +155,7 @@ class FeedForward:
     def size(self, inputs: int) -> int:
         return self.hidden + self.bias + self.hidden * (inputs + self.bias)
 
-    def bias_mask(self, inputs: int) -> NDArray[np.bool_]:
-        mask = np.zeros(self.size(inputs), dtype=bool)
-        mask[self.hidden :: inputs + 1] = self.bias
-        return mask
-
     def parts(self, inputs: int) -> dict[str, NDArray[np.intp]]:
-        """The positions of each kind of weight, in the shape of its array."""
         outer, inner = np.split(np.arange(self.size(inputs)), [self.hidden + self.bias])
         units = inner.reshape(self.hidden, -1)
         if not self.bias:
@@ -89,10 +170,32 @@ class FeedForward:
     def describe(self, inputs: int) -> str:
         return f"{inputs}-{self.hidden}-1 network"
 
+    def forward(self, weights: Floats, inputs: Floats) -> tuple[Floats, Backward]:
+        outer, units = (
+            weights[:, : self.hidden],
+            weights[:, self.outer :].reshape(len(weights), self.hidden, -1),
+        )
+        sums = units @ inputs.T
+        hidden = self.activation(sums)
+        totals = np.vecmat(outer, hidden) + (weights[:, self.hidden, None] if self.bias else 0)
 
-type Model = RecurrentNeuron | FeedForward
+        def backward(slopes: Floats) -> Floats:
+            signals = slopes * self.output_activation.derivative(totals)
+            inner = (outer[:, :, None] * self.activation.derivative(sums) * signals[:, None]) @ inputs
+            bias = [signals.sum(axis=1)] * self.bias
+            return np.column_stack([np.matvec(hidden, signals), *bias, inner.reshape(len(weights), -1)])
 
+        return self.output_activation(totals), backward
 
-def _require_activation(name: str, value: object) -> None:
-    if not isinstance(value, Activation):
-        raise InputError(f"{name} is {value!r}; use Logistic(), Tanh() or Identity()")
+    def network(self, inputs: Floats, targets: Floats, free_bias: bool) -> Network:
+        return _network(self, self.hidden, inputs, targets, free_bias)
+
+    def settings(self) -> dict[str, object]:
+        g, output = self.activation, self.output_activation
+        settings = {
+            "model": self.name,
+            "hidden": self.hidden,
+            "output": output.name,
+            "output_slope": output.slope,
+        }
+        return settings | {"activation": g.name, "slope": g.slope, "bias": self.bias}

@@ -1,8 +1,4 @@
-"""A model, its data and a penalty, evaluated by the compiled kernels."""
-
-import copy
-from dataclasses import replace
-from functools import cached_property
+"""A model, its data, a loss and a penalty. The kernels evaluate as much of it as they have."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,52 +8,67 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.kernels import analysis, jobs
 from pgdverify.kernels.network import Network
-from pgdverify.problems.error_function import ErrorFunction, Positions
-from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
-from pgdverify.problems.penalties import L2
+from pgdverify.parts import Part, python_code, require_part, rows_of
+from pgdverify.precision import DOUBLE_ROUNDOFF
+from pgdverify.problems.error_function import Positions
+from pgdverify.problems.losses import Loss, SquaredError
+from pgdverify.problems.measured.error import Measured
+from pgdverify.problems.measured.function import Function
+from pgdverify.problems.models import Model
+from pgdverify.problems.penalties import Penalty
+from pgdverify.problems.suitability import require_suitable, suitability_notes
 
 # The kernels keep about this many copies of the weights, and a run a block of its path besides.
 WORKING_COPIES = 32
+# NumPy takes as many states at once as give about this many outputs of units.
+OUTPUTS_AT_ONCE = 1 << 17
+SQUARED_ERROR = SquaredError()
 
 
-class Problem(ErrorFunction):
-    """E(w) = ½ Σ (target − output)² + λ‖w‖²."""
+class Problem(Measured):
+    """E(w) = Σ_j loss(output_j, target_j) + penalty(w)."""
 
-    def __init__(self, model: Model, data: Dataset, penalty: L2) -> None:
-        if not isinstance(model, RecurrentNeuron | FeedForward):
-            raise InputError(f"model is {model!r}; use RecurrentNeuron(...) or FeedForward(...)")
+    def __init__(self, model: Model, data: Dataset, penalty: Penalty, loss: Loss = SQUARED_ERROR) -> None:
+        require_part(Model, model)
         if not isinstance(data, Dataset):
             raise InputError(f"data is a {type(data).__name__}; use Dataset(inputs, targets)")
-        if not isinstance(penalty, L2):
-            raise InputError(f"penalty is {penalty!r}; use L2(lam), or an Objective for any other penalty")
-        self.model, self.data, self.penalty = model, data, penalty
-        self.size = model.size(self._inputs)
+        require_part(Penalty, penalty)
+        require_part(Loss, loss)
+        require_suitable(model, data, loss)
+        self.model, self.data, self.penalty, self.loss = model, data, penalty, loss
+        self.size, self.samples = model.size(self._inputs), len(data)
         require_memory(f"a model of {self.size} weights", WORKING_COPIES * self.size, "lower hidden")
-        self.network = Network(
-            inputs=np.column_stack([data.inputs, np.ones(len(data))]) if model.bias else data.inputs,
-            targets=np.ascontiguousarray(data.targets),
-            hidden=model.hidden if isinstance(model, FeedForward) else 0,
-            size=self.size,
-            bias=model.bias,
-            free_bias=model.bias and not penalty.biases,
-            activation=(model.activation.kind, model.activation.slope),
-            output=(model.output_activation.kind, model.output_activation.slope),
-        )
+        self.penalised = ~self.biases | penalty.biases
+        self._rows = np.column_stack([data.inputs, np.ones(len(data))]) if model.bias else data.inputs
+        # The kernels may have the data error without having the penalty.
+        self._network = None
+        if loss == SQUARED_ERROR:
+            targets = np.ascontiguousarray(data.targets)
+            self._network = model.network(self._rows, targets, free_bias=not self.penalised.all())
 
     def __repr__(self) -> str:
-        return f"Problem({self.model!r}, {self.data!r}, {self.penalty!r})"
+        loss = "" if self.loss == SQUARED_ERROR else f", loss={self.loss!r}"
+        return f"Problem({self.model!r}, {self.data!r}, {self.penalty!r}{loss})"
 
     @property
     def _inputs(self) -> int:
         return int(self.data.inputs.shape[1])
 
     @property
-    def lam(self) -> float:
-        return self.penalty.lam
+    def kernels(self) -> Network | None:
+        return self._network if self.penalty.is_quadratic else None
 
-    @cached_property
-    def penalised(self) -> NDArray[np.bool_]:
-        return ~self.biases | self.penalty.biases
+    @property
+    def network(self) -> Network:
+        """`kernels`, for what cannot do without them."""
+        if (network := self.kernels) is None:
+            raise InputError(f"this needs one of the papers' networks with SquaredError and L2, not {self!r}")
+        return network
+
+    @property
+    def target_range(self) -> tuple[float, float]:
+        """The targets that can be fitted."""
+        return self.loss.target_range or self.model.output_activation.output_range
 
     @property
     def biases(self) -> NDArray[np.bool_]:
@@ -72,47 +83,98 @@ class Problem(ErrorFunction):
                 return f"{name}{index or ''}"
         raise IndexError(position)
 
-    def with_lam(self, lam: float) -> Problem:
-        """The same problem at another λ. The two share their data."""
-        problem = copy.copy(self)
-        problem.penalty = replace(self.penalty, lam=lam)
-        return problem
-
     def describe(self) -> str:
         return f"{self.model.describe(self._inputs)} on {self.data.name}"
 
+    def adjustable(self) -> dict[str, Part]:
+        return {"penalty": self.penalty, "loss": self.loss}
+
+    def definition(self) -> tuple[dict[str, Part], Dataset]:
+        return {"model": self.model, **self.adjustable()}, self.data
+
     def settings(self) -> dict[str, object]:
-        model = self.model
         settings: dict[str, object] = {
             "data": self.data.name,
-            "samples": len(self.data),
+            "samples": self.samples,
             "inputs": self._inputs,
         }
-        if isinstance(model, FeedForward):
-            output = model.output_activation
-            settings |= {"model": "feedforward", "hidden": model.hidden}
-            settings |= {"output": output.name, "output_slope": output.slope}
-        else:
-            settings["model"] = "recurrent"
-        return settings | {
-            "activation": model.activation.name,
-            "slope": model.activation.slope,
-            "bias": self.network.bias,
-            "free_biases": self.network.free_bias,
-            "lambda": self.lam,
-        }
+        settings |= self.model.settings() | self.loss.settings()
+        return settings | {"free_biases": not self.penalised.all()} | self.penalty.settings()
+
+    def python_code(self, data: str | None = None) -> str:
+        data = data or f"pv.Dataset({self.data.inputs.tolist()}, {self.data.targets.tolist()})"
+        loss = "" if self.loss == SQUARED_ERROR else f", loss={python_code(self.loss)}"
+        return f"pv.Problem({python_code(self.model)}, {data}, {python_code(self.penalty)}{loss})"
+
+    def notes_at(self, start: Floats) -> tuple[str, ...]:
+        suitability = suitability_notes(self.model, self._rows, self.data.targets, self.target_range, start)
+        return self.data.notes + suitability
+
+    def undivided(self) -> str | None:
+        return (
+            "its samples are a sequence, in which each output depends on those before"
+            if self.model.sequential
+            else None
+        )
+
+    def on_samples(self, rows: slice, targets: Floats | None = None) -> Problem:
+        data = Dataset(self.data.inputs[rows], self.data.targets[rows] if targets is None else targets)
+        return Problem(self.model, data, self.penalty, self.loss)
+
+    def batch_gradients(self, states: Floats, batch: slice) -> Floats:
+        share = len(self._rows[batch]) / self.samples
+        return self._in_numpy(states, batch)[1] + share * self.penalty.evaluate(states, self.penalised)[1]
+
+    def data_errors(self, states: Floats) -> tuple[Floats, Floats]:
+        if self._network is None:
+            return self._in_numpy(states, slice(None))
+        gradients = np.empty(states.shape)
+        return jobs.measure(self._network, np.ascontiguousarray(states), 0.0, gradients).data_error, gradients
+
+    def _in_numpy(self, states: Floats, batch: slice) -> tuple[Floats, Floats]:
+        inputs, targets = self._rows[batch], self.data.targets[batch]
+        errors, gradients = np.empty(len(states)), np.empty(states.shape)
+        count = max(1, OUTPUTS_AT_ONCE // (len(inputs) * self.model.units))
+        for first in range(0, len(states), count):
+            rows = slice(first, first + count)
+            loss = self.loss if count >= len(states) else rows_of(self.loss, rows)
+            outputs, backward = self.model.forward(np.ascontiguousarray(states[rows]), inputs)
+            errors[rows] = loss.value(outputs, targets).sum(axis=1)
+            gradients[rows] = backward(loss.slope(outputs, targets))
+        return errors, gradients
+
+    @property
+    def functions(self) -> tuple[Function, ...]:
+        return Function(
+            "data error", self.size, self._data_error_at, supplied=False
+        ), *self._penalty_functions()
+
+    def _data_error_at(self, weights: Floats) -> tuple[Floats, Floats]:
+        return self.data_errors(weights[None])
+
+    def precision_at(self, weights: Floats) -> float:
+        return DOUBLE_ROUNDOFF
 
     def measure(self, states: Floats, gradients: Floats | None = None) -> jobs.History:
-        return jobs.measure(self.network, np.ascontiguousarray(states), self.lam, gradients)
+        if (network := self.kernels) is None:
+            return super().measure(states, gradients)
+        return jobs.measure(network, np.ascontiguousarray(states), self.lam, gradients)
 
     def hessian_products(self, weights: Floats, directions: Floats) -> Floats:
+        if (network := self.kernels) is None:
+            return super().hessian_products(weights, directions)
         directions = np.ascontiguousarray(directions)
-        return analysis.hessian_products(self.network, np.ascontiguousarray(weights), directions, self.lam)
+        return analysis.hessian_products(network, np.ascontiguousarray(weights), directions, self.lam)
+
+    def hessian_error(self, weights: Floats, units: Floats | float = 1.0) -> float:
+        return 0.0 if self.kernels else super().hessian_error(weights, units)
 
     def rounding_errors(self, states: Floats) -> Floats:
-        return analysis.rounding_errors(self.network, np.ascontiguousarray(states), self.lam)
+        if (network := self.kernels) is None:
+            return super().rounding_errors(states)
+        return analysis.rounding_errors(network, np.ascontiguousarray(states), self.lam)
 
     def batch_constants(self, starts: Floats, moves: Floats) -> Floats:
-        return analysis.batch_constants(
-            self.network, np.ascontiguousarray(starts), np.ascontiguousarray(moves)
-        )
+        if (network := self.kernels) is None:
+            return super().batch_constants(starts, moves)
+        return analysis.batch_constants(network, np.ascontiguousarray(starts), np.ascontiguousarray(moves))

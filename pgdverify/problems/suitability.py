@@ -3,8 +3,10 @@
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.problems.activations import Identity
-from pgdverify.problems.problem import Problem
+from pgdverify.data.dataset import Dataset
+from pgdverify.errors import InputError
+from pgdverify.problems.losses import Loss
+from pgdverify.problems.models import Model
 
 # A unit is saturated where g′ is under this share of its peak; the note needs so many samples to be.
 SATURATED_SLOPE = 0.01
@@ -12,15 +14,30 @@ SATURATED_SHARE = 1 / 3
 MOST_SAMPLES = 2000
 
 
-def suitability_notes(problem: Problem, start: Floats) -> tuple[str, ...]:
+def require_suitable(model: Model, data: Dataset, loss: Loss) -> None:
+    if loss.output not in (None, model.output_activation):
+        raise InputError(
+            f"{type(loss).__name__} needs an output with the activation {loss.output!r}, "
+            f"and the model's is {model.output_activation!r}"
+        )
+    low, high = loss.target_range or (-np.inf, np.inf)
+    if data.targets.min() < low or data.targets.max() > high:
+        raise InputError(
+            f"the targets span {data.targets.min():g} to {data.targets.max():g}, "
+            f"and {type(loss).__name__} needs them within {low:g} to {high:g}"
+        )
+
+
+def suitability_notes(
+    model: Model, inputs: Floats, targets: Floats, target_range: tuple[float, float], start: Floats
+) -> tuple[str, ...]:
     notes = []
-    if (share := _saturated_share(problem, start)) > SATURATED_SHARE:
+    if (share := _saturated_share(model, inputs, start)) > SATURATED_SHARE:
         notes.append(
             f"The inputs saturate the network: at the start, {share:.0%} of the first layer's activations are flat, "
             "so little is learnt. --scale rescales them."
         )
-    low, high = problem.model.output_activation.output_range
-    targets = problem.data.targets
+    low, high = target_range
     if targets.min() < low or targets.max() > high:
         notes.append(
             f"The targets span {targets.min():.4g} to {targets.max():.4g}, outside the output's range "
@@ -29,13 +46,11 @@ def suitability_notes(problem: Problem, start: Floats) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _saturated_share(problem: Problem, weights: Floats) -> float:
-    activation, network = problem.model.activation, problem.network
-    if isinstance(activation, Identity):
+def _saturated_share(model: Model, inputs: Floats, weights: Floats) -> float:
+    activation, inputs = model.activation, inputs[:: -(-len(inputs) // MOST_SAMPLES)]
+    if np.isinf(activation.output_range).all():
         return 0.0
-    inputs = network.inputs[:: -(-network.samples // MOST_SAMPLES)]
-    # The input weights come last, a row for each unit.
-    units = weights[-max(network.hidden, 1) * inputs.shape[1] :].reshape(-1, inputs.shape[1])
+    units = weights[-model.units * inputs.shape[1] :].reshape(-1, inputs.shape[1])
     with np.errstate(all="ignore"):
         slopes = activation.derivative(inputs @ units.T)
     return float(np.mean(slopes < SATURATED_SLOPE * activation.derivative(0.0)))

@@ -80,7 +80,7 @@ def record_of(problem: Problem) -> ProblemRecord:
         hidden_activation=_activation_record(model.activation) if isinstance(model, FeedForward) else None,
         output_activation=_activation_record(model.output_activation),
         bias=bool(model.bias),
-        lam=problem.penalty.lam,
+        lam=problem.lam,
         penalised_biases=bool(problem.penalty.biases),
         inputs=problem.data.inputs,
         targets=problem.data.targets,

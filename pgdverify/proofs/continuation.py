@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from pgdverify.arguments import Floats
-from pgdverify.engines.tuned import replay
+from pgdverify.engines import engine_for
 from pgdverify.methods import Batch
 from pgdverify.proofs.budget import Budget, OutOfTime, Undecided
 from pgdverify.proofs.enclosed import Enclosed
@@ -50,7 +50,9 @@ class Continuation:
     def _train(self, start: Floats, steps: int) -> Iterator[tuple[int, Floats]]:
         sought = "a strict minimiser" if self.trap is None else "the trapping ball"
         doing = f"training on towards {sought}, {self._taken:,} steps past the run's end"
-        return joined(replay(self._enclosed.problem, self._method, start, steps), self._budget, doing)
+        return joined(
+            engine_for(self._enclosed.problem, self._method).replay(start, steps), self._budget, doing
+        )
 
     def _train_on(self) -> Iterator[tuple[int, Floats]]:
         while self._taken < self._most_steps:

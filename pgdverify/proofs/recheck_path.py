@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 
-from pgdverify.engines.tuned import replay
+from pgdverify.engines import engine_for
 from pgdverify.methods import Batch
 from pgdverify.problems.problem import Problem
 from pgdverify.proofs.budget import Budget, Undecided
@@ -20,7 +20,7 @@ def recheck(problem: Problem, statement: BatchConvergence, budget: Budget) -> No
     require_small_enough(enclosed)
     tracker, doing = Tracker(enclosed, statement.eta), "following the path again"
     entries = [entry - statement.entries[0] for entry in statement.entries]
-    blocks = replay(problem, Batch(statement.eta), statement.path[0], entries[-1])
+    blocks = engine_for(problem, Batch(statement.eta)).replay(statement.path[0], entries[-1])
     for entry, block in joined(blocks, budget, doing):
         while len(block) > 1:
             budget.check(doing)

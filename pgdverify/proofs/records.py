@@ -1,7 +1,8 @@
 """The problem that a certificate records."""
 
 from pgdverify.data.dataset import Dataset
-from pgdverify.problems.activations import ACTIVATIONS, Activation, Logistic
+from pgdverify.parts import kinds
+from pgdverify.problems.activations import Activation, Logistic
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
@@ -18,4 +19,4 @@ def problem_of(record: ProblemRecord) -> Problem:
 
 
 def _activation(record: ActivationRecord) -> Activation:
-    return Logistic(record.slope) if record.name == Logistic.name else ACTIVATIONS[record.name]()
+    return Logistic(record.slope) if record.name == Logistic.name else kinds(Activation)[record.name]()

@@ -6,6 +6,7 @@ from typing import Any
 from pgdverify.methods import Batch, Method, Online
 from pgdverify.problems.activations import Identity, Logistic, Tanh
 from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.losses import SquaredError
 from pgdverify.problems.models import FeedForward, RecurrentNeuron
 from pgdverify.problems.penalties import L2
 from pgdverify.problems.problem import Problem
@@ -20,6 +21,7 @@ _OPTIONS: dict[type, tuple[str, ...]] = {
     Tanh: (),
     Identity: (),
     L2: ("lam", "biases"),
+    SquaredError: (),
     Batch: ("eta",),
     Online: ("eta", "beta"),
 }

@@ -1,10 +1,9 @@
 """The message of a failed assertion: the step, both sides, and how to replay the run."""
 
-import re
 from collections.abc import Iterable
 
 from pgdverify.findings import Finding
-from pgdverify.problems.problem import Problem
+from pgdverify.parts import python_code
 from pgdverify.training.run import Run
 
 # Longer arrays would bury the message, so the replay names them instead.
@@ -25,26 +24,15 @@ def failure_message(findings: Iterable[Finding], run: Run) -> str:
 def replay_code(run: Run) -> list[str]:
     """Python that gives the run again. What is too long to print is taken from `run` itself."""
     problem = run.problem
-    lines = ["import pgdverify as pv"]
-    if isinstance(problem, Problem):
-        data = problem.data
-        samples = f"pv.Dataset({data.inputs.tolist()}, {data.targets.tolist()})"
-        if data.inputs.size + len(data) > MOST_SHOWN_NUMBERS:
-            samples = "run.problem.data"
-        lines.append(f"problem = pv.Problem({_code(problem.model)}, {samples}, {_code(problem.penalty)})")
-    else:
-        lines.append("problem = run.problem")
+    numbers = 0 if (defined := problem.definition()) is None else defined[1].inputs.size + problem.samples
+    code = problem.python_code("run.problem.data" if numbers > MOST_SHOWN_NUMBERS else None)
+    lines = ["import pgdverify as pv", f"problem = {code or 'run.problem'}"]
     if run.observed:
         lines.append(
-            f"run = pv.observe(problem, {_code(run.method)}, run.weights, precision={run.precision!r})"
+            f"run = pv.observe(problem, {python_code(run.method)}, run.weights, precision={run.precision!r})"
         )
     else:
         start = f"start={run.start.tolist() if problem.size <= MOST_SHOWN_NUMBERS else 'run.start'}"
         origin = start if run.seed is None else f"seed={run.seed}"
-        lines.append(f"run = pv.train(problem, {_code(run.method)}, steps={run.steps}, {origin})")
+        lines.append(f"run = pv.train(problem, {python_code(run.method)}, steps={run.steps}, {origin})")
     return [*lines, "print(pv.check(run))"]
-
-
-def _code(value: object) -> str:
-    """A dataclass's repr, with `pv.` before each class."""
-    return re.sub(r"\b(?=[A-Z]\w*\()", "pv.", repr(value))

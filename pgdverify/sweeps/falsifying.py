@@ -13,6 +13,7 @@ from pgdverify.claims.claim import Claim
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
 from pgdverify.methods import Method, Online
+from pgdverify.parts import numbers
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps import shrinking
 from pgdverify.sweeps.case import FALSIFIABLE, Case
@@ -21,7 +22,7 @@ from pgdverify.sweeps.plan import require_compiled, require_schedule, require_st
 from pgdverify.sweeps.pytest_case import pytest_source
 from pgdverify.sweeps.search import Space, Span, generations
 from pgdverify.training.run import Run
-from pgdverify.training.train import beta_of, require_scale
+from pgdverify.training.train import require_scale
 from pgdverify.wording import counted
 
 STEPS = 200
@@ -93,7 +94,7 @@ def falsify(
         require_steps(whole_number("steps", steps, least=1)),
         span("eta", method.eta if eta is None else eta, positive),
         span("lam", problem.lam if lam is None else lam, non_negative),
-        span("beta", beta_of(method) if beta is None else beta, non_negative),
+        span("beta", numbers(method).get("beta", 0.0) if beta is None else beta, non_negative),
         require_scale(start_scale),
         flag("vary_data", vary_data),
     )

@@ -12,12 +12,14 @@ from numpy.typing import ArrayLike
 
 from pgdverify import kernels
 from pgdverify.arguments import Floats, finite_array, non_negative, positive, require_memory, whole_number
+from pgdverify.engines import engine_for
 from pgdverify.errors import InputError
 from pgdverify.methods import Method, Online
+from pgdverify.methods.parameters import parameters
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.rows import Integers, row_type
 from pgdverify.sweeps.trials import Trials
-from pgdverify.training.train import beta_of, random_start, require_method, require_scale
+from pgdverify.training.train import random_start, require_scale
 
 # Chunks depend on the plan alone. Each takes from 0.02 to 0.2 s, in whole packs on any processor.
 FEWEST_CHUNK_OPERATIONS, MOST_CHUNK_OPERATIONS = 200_000_000, 1_500_000_000
@@ -142,7 +144,7 @@ def make_plan(
         require_steps(steps),
         axis("eta", method.eta if eta is None else eta, positive),
         axis("lam", problem.lam if lam is None else lam, non_negative),
-        axis("beta", beta_of(method) if beta is None else beta, non_negative),
+        axis("beta", parameters(problem, method).get("beta", 0.0) if beta is None else beta, non_negative),
         _seeds(seeds),
         require_scale(start_scale),
     )
@@ -151,7 +153,7 @@ def make_plan(
 
 
 def require_compiled(problem: Problem, method: Method) -> None:
-    require_method(problem, method)
+    engine_for(problem, method)
     if not isinstance(problem, Problem):
         raise InputError("problem is an Objective, which runs in Python; call train and check for each start")
 

@@ -92,7 +92,7 @@ class Definition:
     def _feed_forward(self, weights: Vector, row: Vector) -> Number:
         assert not isinstance(self.model, RecurrentNeuron)
         inputs = self._with_bias(row)
-        outer = self.model.hidden + self.model.bias
+        outer = self.model.outer
         hidden = [
             self.activation(dot(weights[first : first + len(inputs)], inputs))
             for first in range(outer, len(weights), len(inputs))

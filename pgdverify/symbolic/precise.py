@@ -5,7 +5,7 @@ This is slow and independent of the kernels: it confirms counterexamples, and te
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from typing import Protocol, Self
+from typing import Self
 
 import mpmath
 
@@ -16,20 +16,12 @@ from pgdverify.methods import Method, Online
 from pgdverify.problems.activations import Activation
 from pgdverify.problems.models import Model
 from pgdverify.problems.penalties import L2
+from pgdverify.problems.problem import Problem
 from pgdverify.symbolic.definition import Definition, Function, Number, Vector, activation_function, dot
 
 # Im f(w + ih)/h = f′(w) + O(h²) subtracts nothing, and mpmath's exponents are unbounded, so h can lie
 # far below the scale of any double at no cost.
 COMPLEX_STEP_EXPONENT = -(2**16)
-
-
-class HasParts(Protocol):
-    @property
-    def model(self) -> Model: ...
-    @property
-    def data(self) -> Dataset: ...
-    @property
-    def penalty(self) -> L2: ...
 
 
 class PreciseProblem:
@@ -54,8 +46,12 @@ class PreciseProblem:
         )
 
     @classmethod
-    def of(cls, problem: HasParts, digits: int = 120) -> Self:
-        return cls(problem.model, problem.data, problem.penalty, digits)
+    def of(cls, problem: Problem, digits: int = 120) -> Self:
+        if problem.kernels is None:
+            raise InputError(
+                f"only the papers' networks with SquaredError and L2 are defined, not {problem!r}"
+            )
+        return cls(problem.model, problem.data, L2(problem.lam, problem.penalty.biases), digits)
 
     def error(self, weights: Iterable[Number]) -> Number:
         return self.definition.error(self._weights(weights))

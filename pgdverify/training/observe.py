@@ -9,10 +9,12 @@ import numpy as np
 from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.data.weights import Numbers
-from pgdverify.engines.tuned import block_steps
+from pgdverify.engines import engine_for
+from pgdverify.engines.general import block_steps
 from pgdverify.errors import InputError
 from pgdverify.kernels.jobs import History
-from pgdverify.methods import Batch, Method, Online
+from pgdverify.methods import Batch, Method
+from pgdverify.parts import numbers
 from pgdverify.precision import (
     DOUBLE,
     SINGLE,
@@ -23,9 +25,8 @@ from pgdverify.precision import (
     stated_roundoff,
 )
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
-from pgdverify.training.train import require_method, train
+from pgdverify.training.train import train
 
 
 def observe(
@@ -38,7 +39,7 @@ def observe(
 ) -> Run:
     """The run whose entries are the rows of `weights`, shape (steps + 1, size), with E computed afresh.
 
-    `method` is what the loop should have done, or None for any other, such as Adam. `reduction="mean"`
+    `method` is what the loop should have done, or None if pgdverify does not have it. `reduction="mean"`
     says that the loop descends on F/J + λ‖w‖²; the run is then restated for E = F + Jλ‖w‖².
     `precision`, a type's name or a unit roundoff, replaces the one that the weights show.
     """
@@ -66,7 +67,6 @@ def observed_run(
     path.flags.writeable = False
     notes: tuple[str, ...] = ()
     if reduction == "mean":
-        assert isinstance(problem, Problem)
         problem, method, notes = _summed(problem, method, path)
     # A typed start that every row repeats shows no precision. In a file, its digits may be all that was written.
     typed = method is None and not written and (path == path[0]).all()
@@ -94,13 +94,20 @@ def observed_run(
 
 
 def require_declaration(problem: ErrorFunction, method: Method | None, reduction: str) -> None:
-    require_method(problem, Batch(1) if method is None else method)
+    engine_for(problem, Batch(1) if method is None else method)
     if reduction not in ("sum", "mean"):
         raise InputError(f'reduction is {reduction!r}; use "sum" or "mean"')
-    if reduction == "mean" and not isinstance(problem, Problem):
+    if reduction == "mean" and not problem.samples:
         raise InputError(
             'reduction is "mean", but an Objective has no samples to average over; '
             "leave reduction out, and let its own data error take the mean as the loop does"
+        )
+    if reduction == "mean" and not (
+        "lam" in numbers(problem.penalty) and (method is None or method.rule.linear)
+    ):
+        raise InputError(
+            'reduction is "mean", which can be restated as a sum only for a penalty with the factor lam, '
+            "and a rule that is linear in the gradient; let the loop sum its loss"
         )
 
 
@@ -168,27 +175,27 @@ def _is_stuck(problem: ErrorFunction, method: Method | None, path: Floats, shown
 
 
 def _summed(
-    problem: Problem, method: Method | None, path: Floats
-) -> tuple[Problem, Method | None, tuple[str, ...]]:
-    """F/J + λ‖w‖² is (F + Jλ‖w‖²)/J, so a step of η on the first is a step of η/J on the second."""
-    samples = len(problem.data)
-    summed = problem.with_lam(problem.lam * samples)
-    note = f"The loop averages its loss over {samples:,} samples. As a sum, its λ is {summed.lam:.6g}"
+    problem: ErrorFunction, method: Method | None, path: Floats
+) -> tuple[ErrorFunction, Method | None, tuple[str, ...]]:
+    """F/J + λP is (F + JλP)/J, so a step of η on the first is a step of η/J on the second."""
+    samples = problem.samples
+    lam = numbers(problem.penalty)["lam"] * samples
+    summed = problem.with_lam(lam)
+    note = f"The loop averages its loss over {samples:,} samples. As a sum, its λ is {lam:.6g}"
     if method is None:
         return summed, None, (f"{note}.",)
-    if isinstance(method, Batch):
-        return summed, Batch(method.eta / samples), (f"{note} and its η {method.eta / samples:.6g}.",)
-    # Online, the mean is either over each batch of one sample, which changes nothing, or a division by J.
-    divided = Online(method.eta / samples, method.beta * samples)
+    divided = method.slowed(samples)
+    if method.sampling.whole:
+        return summed, divided, (f"{note} and its η {divided.eta:.6g}.",)
+    # The mean is either over each batch of one sample, which changes nothing, or a division by J.
     if _first_miss(summed, divided, path) < _first_miss(summed, method, path):
-        reading = (
-            f"It divides each sample's update by J, so η₀ is {divided.eta:.6g} and β {divided.beta:.6g}."
-        )
+        beta = f" and β {numbers(divided)['beta']:.6g}" if "beta" in numbers(divided) else ""
+        reading = f"It divides each sample's update by J, so η₀ is {divided.eta:.6g}{beta}."
         return summed, divided, (f"{note}. {reading}",)
     return summed, method, (f"{note}. Each update is a mean over one sample, so η₀ and β stand.",)
 
 
-def _first_miss(problem: Problem, method: Online, path: Floats) -> float:
+def _first_miss(problem: ErrorFunction, method: Method, path: Floats) -> float:
     if len(path) < 2 or not np.isfinite(path[:2]).all():
         return math.inf
     return math.dist(train(problem, method, 1, start=path[0]).final, path[1])

@@ -9,11 +9,11 @@ import numpy as np
 
 from pgdverify.arguments import Floats, require_memory
 from pgdverify.display import Displayed
-from pgdverify.engines.tuned import block_steps, replay
+from pgdverify.engines import engine_for
+from pgdverify.engines.general import block_steps
 from pgdverify.methods import Method
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.problem import Problem
 from pgdverify.wording import counted
 lazy from pgdverify.formats import run_file
 
@@ -24,7 +24,7 @@ class Run(Displayed):
 
     problem: ErrorFunction
     method: Method | None
-    """None for a path whose method is not one of the papers'."""
+    """None for a path whose method is not declared."""
     start: Floats
     final: Floats
     error: Floats
@@ -32,7 +32,7 @@ class Run(Displayed):
     weight_norm: Floats
     recorded_data_error: Floats | None
     path: Floats | None = None
-    """The weights at every entry, where the kernels cannot produce them again."""
+    """The weights at every entry, unless they are quickly trained again."""
     observed: bool = False
     """Whether another program produced the weights."""
     precision: float = DOUBLE_ROUNDOFF
@@ -80,9 +80,8 @@ class Run(Displayed):
         A piece begins with the entry that the one before ends with, so each step lies within one piece.
         """
         if self.path is None:
-            assert isinstance(self.problem, Problem)
             assert self.method is not None
-            yield from replay(self.problem, self.method, self.start, self.steps)
+            yield from engine_for(self.problem, self.method).replay(self.start, self.steps)
             return
         length = block_steps(self.problem.size)
         for first in range(0, max(self.steps, 1), length):

@@ -5,15 +5,12 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pgdverify import progress
 from pgdverify.arguments import Floats, non_negative, require_memory, whole_number
-from pgdverify.engines.tuned import advance
+from pgdverify.engines import engine_for
 from pgdverify.errors import InputError
-from pgdverify.kernels.jobs import History, Job
-from pgdverify.methods import Batch, Method, Online
+from pgdverify.kernels.jobs import History
+from pgdverify.methods import Method
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.models import FeedForward
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
 START_SCALE = 0.5
@@ -30,7 +27,7 @@ def train(
 
     A run that overflows is returned like any other, and `check` finds the claim `finite` violated.
     """
-    require_method(problem, method)
+    engine = engine_for(problem, method)
     steps = require_steps(steps)
     if start is None:
         seed = 0 if seed is None else seed
@@ -41,14 +38,12 @@ def train(
 
     history = np.empty((len(History._fields), steps + 1))
     path = None
-    if isinstance(problem, Problem):
-        final = start.copy()
-        eta, lam = np.array([[method.eta], [problem.lam]])
-        job = Job(final[None], eta, lam, tuple(history[:, None]), steps + 1, steps, beta=beta_of(method))
-        advance(problem.network, method, job, threads=1)
-    else:
-        path = _descend(problem, method.eta, start, history)
+    if engine.keeps_path(steps):
+        path = engine.follow(start, history)
+        path.flags.writeable = False
         final = path[-1]
+    else:
+        final = engine.record(start[None], steps, tuple(history[:, None]))[0]
     history.flags.writeable = final.flags.writeable = False
     precision = problem.precision_at(start)
     return Run(problem, method, start, final, *History(*history), path=path, precision=precision, seed=seed)
@@ -66,41 +61,7 @@ def require_scale(scale: float, name: str = "start_scale") -> float:
     return float(scale)
 
 
-def beta_of(method: Method) -> float:
-    return method.beta if isinstance(method, Online) else 0.0
-
-
 def require_steps(steps: int) -> int:
     steps = whole_number("steps", steps, least=0)
     require_memory(f"the history of steps={steps}", len(History._fields) * (steps + 1), "lower steps")
     return steps
-
-
-def require_method(problem: ErrorFunction, method: Method) -> None:
-    if not isinstance(problem, ErrorFunction):
-        raise InputError(f"problem is a {type(problem).__name__}; use Problem(model, data, penalty)")
-    if not isinstance(method, Batch | Online):
-        raise InputError(f"method is {method!r}; use Batch(eta) or Online(eta, beta)")
-    if isinstance(method, Online) and not (
-        isinstance(problem, Problem) and isinstance(problem.model, FeedForward)
-    ):
-        raise InputError(
-            f"method is Online, which is defined for the feed-forward network only, not for the "
-            f"{problem.describe()}; use Batch"
-        )
-
-
-def _descend(problem: ErrorFunction, eta: float, start: Floats, history: Floats) -> Floats:
-    """Batch descent on the user's own error function, which only Python can call."""
-    entries = history.shape[1]
-    require_memory(f"the weights of steps={entries - 1}", entries * problem.size, "lower steps")
-    path = np.empty((entries, problem.size))
-    path[0] = start
-    gradient = np.empty((1, problem.size))
-    with np.errstate(all="ignore"), progress.task("training", entries) as report:
-        for entry in range(entries):
-            history[:, entry, None] = problem.measure(path[entry, None], gradient)
-            path[entry + 1 : entry + 2] = path[entry] - eta * gradient
-            report(1)
-    path.flags.writeable = False
-    return path

@@ -5,7 +5,7 @@ import pytest
 
 import pgdverify as pv
 from pgdverify import kernels
-from pgdverify.engines import tuned
+from pgdverify.engines import general, tuned
 from pgdverify.kernels import jobs, network, workers
 from pgdverify.kernels.cpu import instruction_sets
 
@@ -129,7 +129,7 @@ class TestDivisionOfWork:
         problem, method, settings = random_case(shape, online)
         expected = pv.train_many(problem, method, steps, **settings)
         path = expected[5].weights
-        monkeypatch.setattr(tuned, "BLOCK_NUMBERS", 1)
+        monkeypatch.setattr(general, "BLOCK_NUMBERS", 1)
         monkeypatch.setattr(tuned, "BRIEF", 1)
         packed(choice)
         runs = pv.train_many(problem, method, steps, **settings)

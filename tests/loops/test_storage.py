@@ -118,7 +118,7 @@ def test_an_objective_must_be_given_again(file):
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"header": {"format": 2}}, "upgrade pgdverify"),
+        ({"header": {"format": 3}}, "upgrade pgdverify"),
         ({"header": {"format": "1"}}, "damaged"),
         ({"header": {"method": {"method": "batch", "eta": -1}}}, "damaged"),
         ({"header": {"problem": []}}, "damaged"),

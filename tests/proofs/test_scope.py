@@ -22,7 +22,7 @@ NAMES = [lemma.name for lemma in LEMMAS]
 def stand_in(part):
     """It passes every isinstance test, and has every attribute."""
     other = copy.copy(part)
-    object.__setattr__(other, "__class__", type("Other", (type(part),), {}))
+    object.__setattr__(other, "__class__", type("Other", (type(part),), {"family": "other"}))
     return other
 
 
@@ -72,6 +72,7 @@ def test_an_unknown_part_is_refused(run, change, tmp_path):
 def test_a_further_option_of_a_known_part_is_refused(run, monkeypatch):
     @dataclass(frozen=True)
     class Shifted(pv.L2):
+        family = "other"
         centre: float = 0.0
 
     monkeypatch.setitem(scope._OPTIONS, Shifted, scope._OPTIONS[pv.L2])

@@ -15,7 +15,7 @@ from pgdverify.sweeps import judging, quick_verdicts
 from pgdverify.sweeps.judging import judge_trials
 from pgdverify.sweeps.plan import random_starts
 from pgdverify.sweeps.trials import Trials
-from pgdverify.training.train import beta_of, random_start
+from pgdverify.training.train import random_start
 
 ACTIVATIONS = (pv.Logistic(), pv.Logistic(4.0), pv.Tanh(), pv.Identity())
 
@@ -130,7 +130,7 @@ def test_rows_equal_check_on_random_problems(seed):
 @pytest.mark.parametrize("case", [cases.r1, cases.r2, cases.r3, cases.f1, cases.f2, cases.f3])
 def test_reference_cases(case):
     run = case()
-    settings = np.array([[run.method.eta], [run.problem.lam], [beta_of(run.method)]])
+    settings = np.array([[run.method.eta], [run.problem.lam], [getattr(run.method, "beta", 0.0)]])
     (row,) = judge_trials(Trials(run.problem, run.method, run.steps, run.start[None], *settings))
     assert not row["replayed"]
     assert_row_is_checks(row, run)

@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-from types import SimpleNamespace
 
 import mpmath
 import numpy as np
@@ -31,9 +30,7 @@ def test_error_and_constant_of_the_recurrent_reference_case():
 
 
 def test_error_of_the_feed_forward_reference_case():
-    parts = SimpleNamespace(
-        model=pv.FeedForward(bias=False), data=pv.datasets.parity(3), penalty=pv.L2(0.001)
-    )
+    parts = pv.Problem(model=pv.FeedForward(bias=False), data=pv.datasets.parity(3), penalty=pv.L2(0.001))
     assert float(PreciseProblem.of(parts).error(SINE_START)) == pytest.approx(1.0548272896942401, rel=1e-15)
 
 

@@ -8,8 +8,6 @@ from typing import Any, NamedTuple
 from pgdverify.loops.causes.fitting import Cause, Fitter
 from pgdverify.loops.causes.wording import Wording
 from pgdverify.loops.rules import Rule, Slip
-from pgdverify.problems.models import FeedForward
-from pgdverify.problems.problem import Problem
 
 MOMENTA = (0.1, 0.25, 0.4, 0.5, 0.6, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95, 0.99)
 # Once a cause is found, rivals are sought only while the search is still cheap.
@@ -29,7 +27,7 @@ def uniform_causes(fitter: Fitter) -> list[Cause]:
     """Every form that explains the chosen steps, with each simpler choice of factors that does too."""
     declared, wording = fitter.declared, Wording(fitter.comparison)
     # Without λ, as under a smoothed L1/2, the penalty is part of F and has no factor of its own.
-    factors = ("data",) if fitter.problem.lam is None else ("data", "lam")
+    factors = ("data", "lam") if fitter.problem.penalty.is_quadratic else ("data",)
     common = fitter.fit(fitter.best(_familiar_factors(declared, wording)), *factors)
     causes: list[Cause] = []
     first_work = fitter.comparison.spent
@@ -57,7 +55,7 @@ def _familiar_factors(declared: Rule, wording: Wording) -> list[Rule]:
 
 def _forms(fitter: Fitter) -> Iterator[Form]:
     rule, problem = fitter.declared, fitter.problem
-    layered = isinstance(problem, Problem) and isinstance(problem.model, FeedForward)
+    layered = problem.kernels and not problem.undivided()
     if rule.lam:
         yield Form(
             [replace(rule, decay_without_eta=True, lam=rule.lam * f) for f in (1, rule.updates(problem))]
@@ -82,7 +80,7 @@ def _forms(fitter: Fitter) -> Iterator[Form]:
         for slip in Slip:
             if slip is not Slip.NONE and (rule.online or slip is not Slip.OUTPUT_LAYER_FIRST):
                 yield Form([replace(rule, slip=slip)])
-    elif isinstance(problem, Problem):
+    elif problem.kernels:
         yield Form([replace(rule, feedback=feedback) for feedback in (0.0, 1.0)], ("feedback",))
 
 
@@ -92,7 +90,7 @@ def _simplified(
     """The fitted rule with fewer factors, or familiar ones, and how many numbers are still free in each."""
     plain = replace(fitted, data=1.0, lam=fitter.declared.lam)
     choices = [(plain, ()), (replace(plain, rate=fitted.data), ("rate",))]
-    if fitter.problem.lam is not None:
+    if fitter.problem.penalty.is_quadratic:
         choices += [
             (replace(plain, lam=fitted.lam), ("lam",)),
             (replace(plain, data=fitted.data), ("data",)),

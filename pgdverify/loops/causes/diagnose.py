@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pgdverify.data.dataset import Dataset
 from pgdverify.evidence.trace import norms
 from pgdverify.loops.causes.candidates import uniform_causes
 from pgdverify.loops.causes.coordinates import coordinate_causes, place_of_miss
@@ -14,7 +13,6 @@ from pgdverify.loops.causes.fitting import Cause, Fitter
 from pgdverify.loops.causes.recording import recording_fault, skipped_steps
 from pgdverify.loops.causes.wording import number
 from pgdverify.loops.comparison import FAR_OFF, PathComparison
-from pgdverify.problems.problem import Problem
 from pgdverify.wording import counted
 
 # A simpler cause is preferred unless it leaves this many times the best one's miss, and more than the share
@@ -54,10 +52,10 @@ def diagnose(comparison: PathComparison, failure: int) -> Diagnosis:
 def _broadcast_loss(fitter: Fitter) -> str | None:
     """Comparing every output with every target has the gradient of comparing each with the targets' mean."""
     run, problem = fitter.comparison.run, fitter.problem
-    if fitter.declared.online or fitter.exhausted or not isinstance(problem, Problem):
+    if fitter.declared.online or fitter.exhausted or not problem.kernels:
         return None
-    means = np.full(len(problem.data), problem.data.targets.mean())
-    blurred = Problem(problem.model, Dataset(problem.data.inputs, means), problem.penalty)
+    means = np.full(problem.samples, problem.kernels.targets.mean())
+    blurred = problem.on_samples(slice(None), means)
     comparison = PathComparison(replace(run, problem=blurred))
     # The loss may be a sum or a mean over the pairs, with or without its ½.
     factors = (whole * len(means) ** power for whole in (1.0, 2.0) for power in (0, 1, -1))

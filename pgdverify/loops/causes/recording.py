@@ -4,12 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pgdverify.data.dataset import Dataset
 from pgdverify.evidence.trace import norms
 from pgdverify.loops.causes.fitting import LEAST_IMPROVEMENT, TEST_WORK
 from pgdverify.loops.comparison import PathComparison
-from pgdverify.methods import Online
-from pgdverify.problems.problem import Problem
 from pgdverify.training.train import train
 
 ROWS_TRIED = 4
@@ -46,14 +43,12 @@ def _has_a_row_per_sample(comparison: PathComparison) -> bool:
     samples = comparison.declared.updates(problem)
     if samples == 1:
         return False
-    assert isinstance(problem, Problem)
-    assert isinstance(method, Online)
+    assert method is not None
     steps = np.arange(min(ROWS_TRIED, samples, comparison.steps))
-    penalty = replace(problem.penalty, lam=problem.lam / samples)
     misses = np.empty(len(steps))
     for j in steps:
-        sample = Dataset(problem.data.inputs[j : j + 1], problem.data.targets[j : j + 1])
-        end = train(Problem(problem.model, sample, penalty), method, 1, start=path[j]).final
+        sample = problem.on_samples(slice(j, j + 1)).with_lam(problem.lam / samples)
+        end = train(sample, method, 1, start=path[j]).final
         misses[j] = np.linalg.norm(end - path[j + 1])
     clear = LEAST_IMPROVEMENT * misses.sum() < norms(comparison.moves(steps)).sum()
     return bool(clear and (misses <= comparison.rounding(steps)).all())

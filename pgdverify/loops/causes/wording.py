@@ -5,7 +5,6 @@ import math
 from pgdverify.loops.comparison import PathComparison
 from pgdverify.loops.naming import named
 from pgdverify.loops.rules import Rule, Slip
-from pgdverify.problems.problem import Problem
 
 SLIPS = {
     Slip.NO_HIDDEN_DERIVATIVE: "the gradient is wrong in the hidden units' coordinates, where g′ is left out",
@@ -25,8 +24,8 @@ class Wording:
     def __init__(self, comparison: PathComparison) -> None:
         problem = comparison.problem
         self._declared, self._averaged = comparison.declared, comparison.run.reduction == "mean"
-        self._samples = len(problem.data) if isinstance(problem, Problem) else 1
-        self._slope = problem.model.activation.slope if isinstance(problem, Problem) else 1.0
+        self._samples = max(problem.samples, 1)
+        self._slope = problem.kernels.activation[1] if problem.kernels else 1.0
         self._problem = problem
         self._all_penalised = bool(problem.penalised.all())
 

@@ -13,7 +13,8 @@ from pgdverify.papers.audit.suprema import SLOPE, exact_bounds
 from pgdverify.papers.authors import AUTHORS, Paper
 from pgdverify.papers.ding_wang import proofs as recurrent
 from pgdverify.papers.shao_wu_liu import proofs as online
-from pgdverify.problems.activations import ACTIVATIONS, Activation
+from pgdverify.parts import kinds
+from pgdverify.problems.activations import Activation
 
 _PROOFS = {"online": online.PROOFS, "recurrent": recurrent.PROOFS}
 _DERIVATIVES = ("|g|", "|g′|", "|g″|")
@@ -27,7 +28,7 @@ def symbolic_findings(paper: Paper, lemmas: bool = False) -> list[Finding]:
 
 
 def symbolic_finding(claim: SymbolicClaim) -> Finding:
-    if kind := ACTIVATIONS.get(claim.name.removeprefix("bounded-")):
+    if kind := kinds(Activation).get(claim.name.removeprefix("bounded-")):
         return activation_finding(kind(), claim.paper)
     return decide(claim, _PROOFS[claim.paper][claim.name])
 

@@ -10,7 +10,8 @@ from functools import cache
 import sympy
 
 from pgdverify.formulas import Expr
-from pgdverify.problems.activations import ACTIVATIONS
+from pgdverify.parts import kinds
+from pgdverify.problems.activations import Activation
 from pgdverify.symbolic.definition import activation_function
 
 SLOPE = sympy.Symbol("b", positive=True)
@@ -21,7 +22,7 @@ _T, _Y, _INNER = sympy.symbols("t y inner")
 @cache
 def exact_bounds(name: str) -> tuple[Expr, Expr, Expr]:
     """sup |g|, sup |g′| and sup |g″| over the real line, in terms of `SLOPE`; `sympy.oo` if unbounded."""
-    function = activation_function(ACTIVATIONS[name](), sympy, SLOPE)(_T)
+    function = activation_function(kinds(Activation)[name](), sympy, SLOPE)(_T)
     slope = _slope_as_polynomial(function)
     start, roots = function.subs(_T, 0), _real_roots(slope)
     low = max((root for root in roots if root <= start), default=-sympy.oo)

@@ -71,7 +71,7 @@ def _by_analogy(claim: Claim, problem: ErrorFunction) -> Claim:
     if source == ARITHMETIC:
         return claim
     # With another penalty there is no λ, and the same argument gives that penalty's own bound.
-    if claim.name == WEIGHT_BOUND.name and problem.lam is None:
+    if claim.name == WEIGHT_BOUND.name and not problem.penalty.is_quadratic:
         claim = WEIGHT_BOUND
     return claim.citing(f"by analogy with {'' if source.startswith('Theorem 1') else 'Theorem 1, '}{source}")
 

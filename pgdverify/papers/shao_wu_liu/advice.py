@@ -8,7 +8,7 @@ import numpy as np
 from pgdverify.claims.advice import Ceiling, Figure, boundary, largest_monotone
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.selection import FIRST_LOOK, typed
-from pgdverify.engines.tuned import replay
+from pgdverify.engines import engine_for
 from pgdverify.evidence.trace import epoch_constants, norms
 from pgdverify.methods import Method, Online
 from pgdverify.papers.shao_wu_liu import rates
@@ -58,7 +58,7 @@ def _meets_epoch_condition(run: Run, method: Online) -> bool:
     # A failure in the beginning stands, since γ can only grow.
     for steps in (run.steps // FIRST_LOOK, run.steps):
         gamma, allowed = -math.inf, math.inf
-        for first, block in replay(problem, method, run.start, steps):
+        for first, block in engine_for(problem, method).replay(run.start, steps):
             if not np.isfinite(norms(block)).all():
                 return False
             gammas, limits, _ = epoch_constants(problem, method, first, block)

@@ -45,6 +45,12 @@ class Function:
         value = _numbers(f"what {self.name} returned", returned[0], 1, "one number")
         return value.item(), self._vector(f"the gradient of {self.name}", returned[1])
 
+    def at_rows(self, states: Floats) -> tuple[Floats, Floats]:
+        values, gradients = np.empty(len(states)), np.empty(states.shape)
+        for row, weights in enumerate(states):
+            values[row], gradients[row] = self(weights)
+        return values, gradients
+
     def probe(self, points: Floats) -> Floats:
         """A row for each point: the value, then the gradient.
 
@@ -110,6 +116,14 @@ def length(vector: Floats) -> float:
     """‖vector‖, with no overflow or underflow in the squares."""
     largest = float(np.abs(vector).max())
     return largest * float(np.linalg.norm(vector / largest)) if 0 < largest < math.inf else largest
+
+
+def lengths(rows: Floats) -> Floats:
+    """The same for each row."""
+    largest = np.abs(rows).max(axis=1)
+    usual = (largest > 0) & np.isfinite(largest)
+    scaled = rows / np.where(usual, largest, 1.0)[:, None]
+    return np.where(usual, largest * np.sqrt(np.vecdot(scaled, scaled)), largest)
 
 
 def _numbers(name: str, value: Any, count: int, wanted: str) -> Floats:

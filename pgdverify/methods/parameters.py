@@ -1,0 +1,31 @@
+"""The numbers of a problem and a method, by name: eta, lam, beta and so on."""
+
+from dataclasses import replace
+from typing import Any
+
+from pgdverify.errors import InputError
+from pgdverify.methods.method import Method
+from pgdverify.parts import Part, numbers
+from pgdverify.problems.error_function import ErrorFunction
+
+
+def parameters(problem: ErrorFunction, method: Method | None) -> dict[str, float]:
+    found: dict[str, float] = {}
+    for part in filter(None, [method, *problem.adjustable().values()]):
+        own = numbers(part)
+        for name in own.keys() & found.keys():
+            raise InputError(f"{type(part).__name__} and another part both have a number {name}; rename one")
+        found |= own
+    return found
+
+
+def with_parameters[E: ErrorFunction, M: Method](problem: E, method: M, /, **values: Any) -> tuple[E, M]:
+    known = parameters(problem, method)
+    for name in values.keys() - known.keys():
+        raise InputError(f"neither the problem nor the method has {name}; they have {', '.join(known)}")
+
+    def changed[P: Part](part: P) -> P:
+        return replace(part, **{name: values[name] for name in numbers(part).keys() & values.keys()})
+
+    parts = {name: changed(part) for name, part in problem.adjustable().items()}
+    return problem.with_parts(**parts), changed(method)

@@ -1,0 +1,154 @@
+"""What models, losses, penalties and methods share: one description, which is a frozen dataclass's fields.
+
+Saved files, JSON, replay code, command-line options and the axes of sweeps are all made from it here.
+"""
+
+import copy
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, Field, dataclass, field, fields
+from typing import Any, ClassVar
+
+import numpy as np
+
+from pgdverify.arguments import Floats, finite_number, flag
+from pgdverify.errors import InputError
+
+_KINDS: defaultdict[str, dict[str, type[Any]]] = defaultdict(dict)
+# Python reserves the word lambda, and an option that switches something off says what is left.
+_SPELLINGS = {"lam": "lambda", "biases": "free_biases"}
+_CHECKS: dict[object, Callable[[str, Any], Any]] = {float: finite_number, bool: flag}
+_TYPES: dict[object, type] = {"float": float, "int": int, "bool": bool}
+
+
+class UnknownKind(InputError):
+    pass
+
+
+@dataclass(frozen=True)
+class Part:
+    """A class that sets `family` is a family, and each subclass of it is a kind."""
+
+    family: ClassVar[str]
+    name: ClassVar[str]
+    """In files and on the command line: the class's own unless set. A kind named "" is in neither."""
+
+    def __init_subclass__(cls) -> None:
+        if "family" in vars(cls):
+            return
+        if hasattr(super(cls, cls), "name"):
+            # It would inherit the kernels and the theorems of a formula that it may have changed.
+            raise InputError(f"{cls.__name__} extends another {cls.family}; extend {cls.family.title()}")
+        cls.name = vars(cls).get("name", cls.__name__)
+        known = _KINDS[cls.family].get(cls.name, cls)
+        if (known.__module__, known.__qualname__) != (cls.__module__, cls.__qualname__):
+            raise InputError(f"a {cls.family} is named {cls.name!r} already; set another name")
+        if cls.name:
+            _KINDS[cls.family][cls.name] = cls
+
+    def __post_init__(self) -> None:
+        for item in fields(self):
+            if check := item.metadata.get("check") or _CHECKS.get(type_of(item)):
+                object.__setattr__(self, item.name, check(item.name, getattr(self, item.name)))
+
+    def settings(self) -> dict[str, object]:
+        """The kind and its fields, as reports give them."""
+        record = record_of(self)
+        kind = record.pop("kind")
+        record.pop("biases", None)
+        return {self.family: kind} | {_SPELLINGS.get(name, name): value for name, value in record.items()}
+
+
+def setting(default: Any = MISSING, check: Callable[[str, Any], Any] | None = None, help: str = "") -> Any:
+    """A field with the check on its value, and the help of its command-line option."""
+    return field(default=default, metadata={"check": check, "help": help})
+
+
+def type_of(item: Field[Any]) -> Any:
+    return _TYPES.get(item.type, item.type)
+
+
+def kinds[P: Part](family: type[P]) -> Mapping[str, type[P]]:
+    """Those whose classes have been defined so far, by name."""
+    return _KINDS[family.family]
+
+
+def require_part(family: type[Part], value: object) -> None:
+    if not isinstance(value, family):
+        names = " or ".join(f"{kind.__name__}(...)" for kind in kinds(family).values())
+        raise InputError(f"{family.family} is {value!r}; use {names}")
+
+
+def record_of(part: Part) -> dict[str, Any]:
+    values = {name: record_of(value) if isinstance(value, Part) else value for name, value in _values(part)}
+    return {"kind": part.name, **values}
+
+
+def from_record[P: Part](record: Mapping[str, Any], family: type[P]) -> P:
+    values = dict(record)
+    name = values.pop("kind")
+    if name not in kinds(family):
+        raise UnknownKind(
+            f"the {family.family} {name!r} is not known; define or import its class first, or upgrade pgdverify"
+        )
+    kind = kinds(family)[name]
+    for item in fields(kind):
+        if isinstance(value := values[item.name], Mapping):
+            values[item.name] = from_record(value, _family_of(item))
+    return kind(**values)
+
+
+def python_code(value: object) -> str:
+    """The expression for a part or a plain value, where pgdverify is imported as pv."""
+    if not isinstance(value, Part):
+        return repr(value)
+    package = "pv." * type(value).__module__.startswith("pgdverify.")
+    arguments = ", ".join(f"{name}={python_code(item)}" for name, item in _values(value))
+    return f"{package}{type(value).__name__}({arguments})"
+
+
+def option_of(item: Field[Any]) -> str:
+    """A switch that is on by default has the option that turns it off."""
+    word = _SPELLINGS.get(item.name, f"no_{item.name}" if item.default is True else item.name)
+    return f"--{word.replace('_', '-')}"
+
+
+def option_words(part: Part) -> list[str]:
+    """The command-line options that give a part whose fields are numbers and switches."""
+    words = [f"--{part.family}", part.name]
+    for item in fields(part):
+        if (value := getattr(part, item.name)) is not item.default:
+            option, text = option_of(item), repr(value)
+            words += (
+                [option] if type_of(item) is bool else [f"{option}={text}"] if value < 0 else [option, text]
+            )
+    return words
+
+
+def numbers(part: Part) -> dict[str, float]:
+    """The fields that can differ between runs that are trained together."""
+    return {item.name: getattr(part, item.name) for item in fields(part) if type_of(item) is float}
+
+
+def with_columns[P: Part](part: P, values: Mapping[str, Floats]) -> P:
+    """The part for a block of runs: each of its numbers that `values` has becomes a column, one row a run."""
+    stacked = copy.copy(part)
+    for name in numbers(part).keys() & values.keys():
+        object.__setattr__(stacked, name, np.reshape(values[name], (-1, 1)))
+    return stacked
+
+
+def rows_of[P: Part](part: P, runs: slice) -> P:
+    """The part for some of its runs."""
+    return with_columns(part, {name: np.asarray(x)[runs] for name, x in numbers(part).items() if np.ndim(x)})
+
+
+def _values(part: Part) -> list[tuple[str, Any]]:
+    return [(item.name, getattr(part, item.name)) for item in fields(part)]
+
+
+def _family_of(item: Field[Any]) -> type[Part]:
+    for option in getattr(item.type, "__args__", [item.type]):
+        if isinstance(option, type) and issubclass(option, Part):
+            return option
+    raise InputError(f"{item.name} must be a plain value")
