@@ -7,7 +7,6 @@ from pgdverify.claims.claim import Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS, told_apart
 from pgdverify.evidence.allowance import Steps
-from pgdverify.evidence.trace import norms
 from pgdverify.findings import Verdict
 from pgdverify.loops.audit import Audit
 from pgdverify.loops.comparison import Failure
@@ -28,7 +27,7 @@ def judge_update_rule(evidence: Evidence) -> Outcome:
         return _failed_step(audit, failure)
     if pooled := _failed_run(audit):
         return pooled
-    steps = np.union1d(audit.comparison.probes(), [np.argmax(_lengths(audit))])
+    steps = np.union1d(audit.comparison.probes(), [np.argmax(audit.comparison.lengths)])
     allowances = audit.comparison.rounding(steps)
     outcome = _doubt(audit, steps, allowances) or _confirmation(audit)
     closest = np.argmax(
@@ -44,7 +43,7 @@ def _failed_step(audit: Audit, failure: Failure) -> Outcome:
     distance, allowed = told_apart(miss, allowance, digits=2)
     seen = f"Step {step} ends {distance} from where the declared step does, and rounding allows {allowed}"
     if name := audit.suspected_type:
-        remedy = "Objective.from_torch or from_jax on a CPU, which can repeat it, or full precision"
+        remedy = "Full precision, or the whole batch at once on a CPU with Objective.from_torch or from_jax,"
         if name == "float32":
             remedy = 'Doubles throughout, or precision="float32" if the data, η or λ is meant to be float32,'
         explanation = (
@@ -72,14 +71,13 @@ def _failed_run(audit: Audit) -> Outcome | None:
     estimates = [(None, pool.step_size), *pool.decays.items()]
     wrong = [(name, estimate) for name, estimate in estimates if estimate.differs]
     if wrong:
-        name, estimate = max(wrong, key=lambda pair: pair[1].significance)
-        gap = abs(estimate.applied - estimate.declared)
+        name, estimate = max(wrong, key=lambda pair: pair[1].gap / pair[1].scatter)
         if name is None:
             sign = ": the update has the wrong sign" if estimate.applied < -estimate.scatter else ""
             explanation = f"the weights make {estimate.applied:.2g} times the declared moves{sign}"
         else:
             explanation = _wrong_decay(name, estimate, audit.decay_rounds_away)
-        return violation(f"{opening} {explanation}.", gap, estimate.tolerance)
+        return violation(f"{opening} {explanation}.", estimate.gap, estimate.tolerance)
     position, total, allowance = pool.worst_drift()
     if total > allowance:
         distance, allowed = told_apart(total, allowance, digits=2)
@@ -92,21 +90,15 @@ def _wrong_decay(part: str, estimate: Estimate, rounds_away: bool) -> str:
     where = f" in {part}" if part else ""
     if not estimate.declared:
         return f"there is a decay{where} (λ = {estimate.applied:.2g}), and none is declared"
-    factor = estimate.applied / estimate.declared
-    seen = f"the decay{where} is {round(factor, 1) + 0:g} times the declared one"
-    if not estimate.could_be(0):
-        seen = f"the decay{where} is {factor:.2f} times the declared one"
+    factor = 0 if estimate.could_be(0) else estimate.applied / estimate.declared
+    seen = f"the decay{where} is {factor:.2g} times the declared one"
     rounding = ", or it is applied on its own, and is too small for the weights' type" if rounds_away else ""
-    return f"{seen}: the penalty is {'missing' if estimate.could_be(0) else 'off by that factor'}{rounding}"
-
-
-def _lengths(audit: Audit) -> Floats:
-    return norms(np.diff(audit.comparison.path[: audit.comparison.steps + 1], axis=0))
+    return f"{seen}: the penalty is {'off by that factor' if factor else 'missing'}{rounding}"
 
 
 def _doubt(audit: Audit, probes: Steps, allowances: Floats) -> Outcome | None:
     """No step fails. That shows the rule only as far as the allowance is smaller than the effects in question."""
-    comparison, run, lengths = audit.comparison, audit.comparison.run, _lengths(audit)
+    comparison, run, lengths = audit.comparison, audit.comparison.run, audit.comparison.lengths
     precision = f"at a precision of {run.precision + run.resolution:.2g}"
     stored = comparison.stored_rounding(np.arange(comparison.steps))
     blurred = audit.misses > np.maximum(stored, COARSEST * np.maximum(lengths, FLOOR * lengths.max()))
@@ -134,10 +126,10 @@ def _doubt(audit: Audit, probes: Steps, allowances: Floats) -> Outcome | None:
         )
     elif comparison.steps < run.steps:
         reason = f"True until entry {comparison.steps + 1}, where the run stops being finite."
-    elif comparison.declared.lam and not audit.pool.decays[""].confirmed:
+    elif (penalty := audit.pool.decays.get("")) and penalty.declared and not penalty.confirmed:
         reason = (
-            f"No step breaks the rule, but {precision} rounding could hide the penalty even over the whole run, so λ "
-            "is not confirmed. More steps or finer weights would decide."
+            f"No step breaks the rule, but {precision} rounding could hide or distort the penalty even over the "
+            "whole run, so λ is not confirmed. More steps or finer weights would decide."
         )
     else:
         return None

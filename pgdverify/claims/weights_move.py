@@ -38,11 +38,13 @@ def judge_weights_move(evidence: Evidence) -> Outcome:
         )
         return Outcome(Verdict.VIOLATED, explanation, 0)
     if left_out and not still.all():
-        explanation = (
-            f"The loop never changes {listed(left_out)}, although E falls along the gradient there. "
-            "Give the optimiser every parameter, or freeze those that are meant to stay."
-        )
-        return Outcome(Verdict.VIOLATED, explanation, 0)
+        seen = f"The loop never changes {listed(left_out)}, although E falls along the gradient there."
+        biases, parts = run.problem.biases, run.problem.parts()
+        if loss is None and all(biases[parts[name]].all() for name in left_out) and not still[biases].all():
+            doubt = "But a bias before BatchNorm has no gradient in training mode. Declaring the method would decide."
+            return Outcome(Verdict.INCONCLUSIVE, f"{seen} {doubt}")
+        causes = "It may be missing from the optimiser, or its updates may round away in the weights' type."
+        return Outcome(Verdict.VIOLATED, f"{seen} {causes} Freeze what is meant to stay.", 0)
     if unseen or still.all():
         which = "any weight" if still.all() else listed(unseen)
         return Outcome(
@@ -77,7 +79,7 @@ def _rounded_away(evidence: Evidence, audit: Audit, loss: Loss) -> str | None:
             )
     if audit.decay_rounds_away and not audit.steps.failure:
         decay = audit.pool.decays.get("")
-        if decay and decay.differs and decay.applied < decay.declared:
+        if decay and decay.differs and decay.applied < decay.declared / 2:
             return (
                 "The decay rounds away, or is missing: in each step it is below the weights' last place, and over the "
                 "run it does not show. Add it to the gradient before the step, or keep the weights in a finer type."

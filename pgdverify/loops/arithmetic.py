@@ -15,16 +15,20 @@ OUTLIER = 16
 
 
 def in_own_arithmetic(comparison: PathComparison) -> PathComparison:
-    """The comparison in the first of the problem's arithmetics that gives the loop's gradients, or else its own.
+    """The comparison in the problem's arithmetic that gives the loop's gradients, or else its own.
 
     A kink can put a float32 gradient far from the exact one, but the same arithmetic takes the same side.
     """
     steps = np.unique([0, comparison.steps // 2, comparison.steps - 1])
+    best, most = comparison, 0
     for arithmetic in comparison.problem.arithmetics():
         candidate = comparison.computed_in(arithmetic)
-        if np.median(_unexplained(candidate, steps) / comparison.rounding(steps)) <= 1:
-            return candidate
-    return comparison
+        # A faulty loop may have taken just one of these steps rightly, as momentum does its first.
+        if (matched := int((_unexplained(candidate, steps) <= comparison.rounding(steps)).sum())) > most:
+            best, most = candidate, matched
+        if 2 * most > len(steps):
+            break
+    return best
 
 
 def _unexplained(comparison: PathComparison, steps: Steps) -> Floats:
@@ -42,8 +46,7 @@ def _unexplained(comparison: PathComparison, steps: Steps) -> Floats:
 
 def coarser_type(comparison: PathComparison, misses: Floats, failure: int) -> str | None:
     """The type, coarser than the weights', whose rounding in the gradient could account for every miss."""
-    lengths = norms(np.diff(comparison.path[: comparison.steps + 1], axis=0))
-    worst = np.array([failure, np.argmax(misses), np.argmax(np.nan_to_num(misses / lengths))])
+    worst = np.array([failure, np.argmax(misses), np.argmax(np.nan_to_num(misses / comparison.lengths))])
     probes = comparison.probes()
     steps = np.union1d(probes, worst)
     name = "float32" if comparison.run.precision < SINGLE.roundoff else "bfloat16"

@@ -14,6 +14,8 @@ from pgdverify.loops.kinks import kinks_at
 from pgdverify.loops.pooling import Pool
 from pgdverify.training.run import Run
 
+MOST_SEARCHED = 8
+
 
 class Steps(NamedTuple):
     """The steps that rounding alone does not explain, up to the first that nothing does."""
@@ -41,8 +43,8 @@ class Audit:
         comparison, found = self.comparison, Steps(None, [], [])
         jump = 0.0
         for failure in comparison.failures(comparison.declared, np.arange(comparison.steps), self.residuals):
-            # Once a step is in doubt, only one that is wrong beyond doubt can change the verdict.
-            if not (found.among_kinks and failure.miss <= jump):
+            # Once many steps are in doubt, one like them is not worth the search.
+            if len(found.among_kinks) < MOST_SEARCHED or not failure.miss <= jump:
                 jump, explained = kinks_at(comparison, failure.step, self.residuals[failure.step])
                 if explained:
                     found.across_kinks.append(failure.step)

@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -125,6 +125,12 @@ class PathComparison:
             reached = self._ends(rule, starts, sizes)
         return sizes, ends - reached
 
+    @cached_property
+    def lengths(self) -> Floats:
+        """Of every observed step."""
+        path = self.path[: self.steps + 1]
+        return np.concatenate([norms(path[1:][rows] - path[:-1][rows]) for rows in self.blocks(self.steps)])
+
     def all_residuals(self, rule: Rule, steps: Steps) -> Floats:
         """`residuals`, in blocks of bounded size."""
         residuals, velocity = np.empty((len(steps), self.problem.size)), np.zeros(self.problem.size)
@@ -153,13 +159,12 @@ class PathComparison:
     def move_rounding(self, steps: Steps) -> Floats:
         """The rest, which is in the move itself: from the gradient, and from η."""
         roundings = STEP_SIZE_ROUNDINGS + (2 * steps if self.declared.beta else 0)
-        lengths = np.concatenate([norms(self.moves(steps[rows])) for rows in self.blocks(len(steps))])
         drift, stored = self._allowance.gradient_drift(steps), weight_rounding(self.run, steps)
         if self.declared.online:
             # The drift has the gradient's error at the epoch's start, and it may grow towards the end.
             at_start, at_end = self._allowance.at_entries(np.stack([steps, steps + 1]))[1]
             drift = drift + (drift + stored) * np.fmax(0.0, np.nan_to_num(at_end / at_start, posinf=1.0) - 1)
-        return MARGIN * drift + roundings * self.run.precision * lengths
+        return MARGIN * drift + roundings * self.run.precision * self.lengths[steps]
 
     def follows(self, rule: Rule, steps: Steps) -> bool:
         return next(self.failures(rule, steps, self.all_residuals(rule, steps)), None) is None

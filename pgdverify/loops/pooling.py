@@ -18,9 +18,13 @@ MOST_ROUNDINGS = ROUNDINGS_IN_AN_UPDATE + 1
 # The variance of an update's roundings, each uniform within its bound, in units of that bound's square.
 VARIANCE = ROUNDINGS_IN_AN_UPDATE / 3
 DEVIATIONS = 6
+# Shares of a term. Biased rounding up to the first is passed, and beyond the second it is a fault.
+SLIGHT_BIAS, GROSS_BIAS = 0.2, 0.6
 # Lasting errors in the gradient have at most this much along the weights, for each unit that they have across.
 ALONG_FOR_ACROSS = 4
 FEWEST_WEIGHTS_TO_LOOK_ACROSS = 8
+# The loop may apply its decay to the weights after the step, and not before it.
+BIAS_MARGIN = 1.25
 MOST_POOLED_NUMBERS = 1 << 20
 # A change of λ that moves the weights by this share stands clear of rounding, and acts linearly.
 NUDGE = 2.0**-20
@@ -31,26 +35,32 @@ class Estimate(NamedTuple):
 
     declared: float
     applied: float
-    tolerance: float
-    """How far rounding can put the two apart; ∞ where the run does not show the factor."""
     scatter: float
-    """The part of the tolerance that even a loop without this term would show."""
+    """How far unbiased rounding can put the two apart; ∞ where the run does not show the factor."""
+    bias: float
+    """How much further rounding could, on the side where `applied` is, if the loop rounds this term on its own."""
+
+    @property
+    def gap(self) -> float:
+        return abs(self.applied - self.declared)
+
+    @property
+    def tolerance(self) -> float:
+        """Rounding that takes away most of a term has changed the rule, like any other fault."""
+        return self.scatter + min(self.bias, GROSS_BIAS * abs(self.declared))
 
     @property
     def differs(self) -> bool:
-        return abs(self.applied - self.declared) > self.tolerance
-
-    @property
-    def significance(self) -> float:
-        return abs(self.applied - self.declared) / self.scatter
-
-    def could_be(self, value: float) -> bool:
-        return abs(self.applied - value) <= self.scatter
+        return self.gap > self.tolerance
 
     @property
     def confirmed(self) -> bool:
-        """It agrees, and would not if the term were missing or doubled."""
-        return not self.differs and self.tolerance + self.scatter < abs(self.declared)
+        """It agrees, and would not if the term were halved or doubled."""
+        agrees = self.gap <= self.scatter + min(self.bias, SLIGHT_BIAS * abs(self.declared))
+        return agrees and 2 * self.scatter < abs(self.declared) / 2
+
+    def could_be(self, value: float) -> bool:
+        return abs(self.applied - value) <= self.scatter
 
 
 class Drift(NamedTuple):
@@ -78,21 +88,28 @@ class Pool:
         self._residuals = residuals[self._steps]
         self._moves = comparison.moves(self._steps) - self._residuals
         self._places = comparison.last_places(self._steps)
+        self._updates = comparison.declared.updates(comparison.problem)
         self._counts = _independent_shares(self._moves, 2 * self._places)
 
     @cached_property
     def step_size(self) -> Estimate:
         """The factor on the whole declared move."""
-        return self._estimate(1.0, self._moves, slice(None))
+        worst = MOST_ROUNDINGS * self._updates * self._places * np.sign(self._moves)
+        return self._estimate(1.0, self._moves, slice(None), [worst, -worst])
 
     @cached_property
     def decays(self) -> dict[str, Estimate]:
-        """λ on the penalised weights, under the name "", on the biases, and on each named part of the model."""
-        problem, rule = self._comparison.problem, self._comparison.declared
-        effect = self._effect_of_lambda()
+        """λ, or the factor on another penalty: on the penalised weights, under the name "", and on each part."""
+        problem = self._comparison.problem
+        if problem.lam is None:
+            slopes = [problem.penalty_gradient(weights) for weights in self._comparison.path[self._steps]]
+            strength, effect = 1.0, -self._comparison.declared.eta * np.reshape(slopes, self._moves.shape)
+        else:
+            strength, effect = problem.lam, self._effect_of_lambda()
+        biases = self._errors_on_its_own(strength * effect * problem.penalised / self._updates)
         groups = {"": np.flatnonzero(problem.penalised), "the biases": np.flatnonzero(problem.biases)}
         return {
-            name: self._estimate(rule.lam * problem.penalised[group].all(), effect, group)
+            name: self._estimate(strength * problem.penalised[group].all(), effect, group, biases)
             for name, group in (groups | problem.parts()).items()
             if len(set(problem.penalised[group].tolist())) == 1
         }
@@ -130,25 +147,41 @@ class Pool:
             )
         return effect
 
-    def _estimate(self, declared: float, effect: Floats, group: Positions | slice) -> Estimate:
+    def _errors_on_its_own(self, decays: Floats) -> list[Floats]:
+        """The rounding in each step if the decay is added to the weights apart from the gradient, or is a factor."""
+        weights, bits = self._comparison.path[self._steps], round(-math.log2(self._comparison.run.precision))
+
+        def error(start: Floats, change: Floats) -> Floats:
+            spacings = np.ldexp(1.0, np.frexp(start + change)[1] - bits)
+            return np.nan_to_num(np.round(change / spacings) * spacings - change)
+
+        of_factor = weights * error(np.ones(1), np.nan_to_num(decays / weights))
+        added, scaled = error(weights, decays), of_factor + error(weights, decays + of_factor)
+        return [self._updates * added, self._updates * scaled]
+
+    def _estimate(
+        self, declared: float, effect: Floats, group: Positions | slice, biases: list[Floats]
+    ) -> Estimate:
         """Least squares of the group's misses on the effect that the factor has on each."""
         counts, places, residuals = (rows[:, group] for rows in (self._counts, self._places, self._residuals))
         effect = effect[:, group] / (scale := np.abs(effect[:, group]).max(initial=0))
         counted = counts * effect
         if not (weight := np.vdot(counted, effect) * scale) > 0:
-            return Estimate(declared, declared, math.inf, math.inf)
+            return Estimate(declared, declared, math.inf, 0.0)
         shift = np.vdot(counted, residuals) / weight
         left = residuals - shift * scale * effect
 
-        updates = self._comparison.declared.updates(self._comparison.problem)
-        variances = np.maximum(VARIANCE * updates * places**2, left**2)
-        chance = DEVIATIONS * math.sqrt(np.vdot(counted * effect, variances)) / weight
-        worst = MOST_ROUNDINGS * updates * np.vdot(np.abs(counted), places) / weight
-        errors = np.minimum(self._move_rounding[self._steps], self._lasting_error(group, left))
-        in_gradient = errors @ norms(counted) / weight
-        # Rounding that is biased enough to take away half of a term has changed the rule, like any other fault.
-        biased = min(worst, abs(declared) / 2) if declared else worst
-        return Estimate(declared, declared + shift, chance + biased + in_gradient, chance + in_gradient)
+        variances = np.maximum(VARIANCE * self._updates * places**2, left**2)
+        chance = DEVIATIONS * math.sqrt(np.vdot(counted * effect, variances))
+        # Moves of a few last places are not spread evenly over one, so their errors do not quite cancel.
+        uneven = np.vdot(np.abs(counted), np.nan_to_num(places**2 / np.abs(self._moves[:, group]), posinf=0))
+        lasting = np.minimum(self._move_rounding[self._steps], self._lasting_error(group, left)) @ norms(
+            counted
+        )
+        bias = max(0, *(np.sign(shift) * np.vdot(counted, errors[:, group]) for errors in biases))
+        return Estimate(
+            declared, declared + shift, (chance + uneven + lasting) / weight, BIAS_MARGIN * bias / weight
+        )
 
     def _lasting_error(self, group: Positions | slice, left: Floats) -> Floats | float:
         """The rounding in each move that does not average out, judged by what the factor leaves unexplained."""

@@ -35,6 +35,8 @@ class Function:
     """The same function in the user's own types, where this one may be in doubles."""
     roundoff: float = DOUBLE.roundoff
     """That of the coarsest type that it is seen to compute in. Plain callables cannot be looked into."""
+    held: tuple[int, ...] = ()
+    """The weights that get no gradient by design, as an embedding's padding row."""
     notes: tuple[str, ...] = ()
 
     def __call__(self, weights: Floats) -> tuple[float, Floats]:

@@ -253,6 +253,10 @@ class Objective(ErrorFunction):
                     gradients[entry] = gradient
         return History(*history)
 
+    def penalty_gradient(self, weights: Floats) -> Floats:
+        own = self._penalty.function
+        return own.gradient_or_nan(weights) if own else super().penalty_gradient(weights)
+
     def precision_at(self, weights: Floats) -> float:
         return max(gradient_roundoff(function, weights) for function in self.functions)
 

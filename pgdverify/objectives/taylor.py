@@ -29,6 +29,9 @@ SHORTEST, LONGEST = 2.0**-40, 2.0**-4
 ATTEMPTS = 4
 # A mismatch is a fault only at this many times its own uncertainty, on both sides of the point.
 CERTAIN = 4
+# So near a point, the gradient all around it is the derivative there if it is the same on every side.
+BESIDE, CLEARLY = 2.0**-30, 1e3
+VALUE_ROUNDINGS = 16
 PIECES = 8
 ENOUGH_FAULTS = 4
 
@@ -76,7 +79,9 @@ class _Tester:
     def run(self, coordinates: Coordinates, moves: int) -> TaylorTest:
         size = self.function.size
         accuracy, agreed = np.full(size, np.inf), np.zeros(size, dtype=bool)
-        faults: list[Fault] = []
+        faults = self._wrong_at_the_point_alone() if moves == FEW_MOVES else []
+        held = list(self.function.held)
+        coordinates, agreed[held] = np.setdiff1d(coordinates, held), True
         flat = np.abs(self.gradient) <= (self.noise.gradient if self.function.roundoff < HALF else 0)
         groups: deque[tuple[Coordinates, bool]] = deque()
         if np.isfinite(self.gradient).all() and np.isfinite(self.noise.value):
@@ -97,6 +102,23 @@ class _Tester:
         return TaylorTest(
             tuple(sorted(faults)), np.where(np.isnan(accuracy), np.inf, accuracy), agreed & flat
         )
+
+    def _wrong_at_the_point_alone(self) -> list[Fault]:
+        """Kinks can cancel, as in max(z, 0) + log(1 + e^−|z|), while the slopes chosen for them at 0 do not."""
+        units, size = scales(self.weights), self.function.size
+        moves = np.array([BESIDE * units * generic_direction(size, seed) for seed in (3, 4)])
+        moves = np.vstack([np.zeros(size), moves, -moves])
+        samples = self.function.probe(self.weights + moves)
+        common = samples[1:, 1:].mean(axis=0)
+        gaps = np.abs(self.gradient - common)
+        worst = int(np.argmax(gaps))
+        doubt = CLEARLY * (np.abs(samples[1:, 1:] - common).max() + self.noise.gradient.max())
+        # A feature that is narrower than the moves would show in the value.
+        unexplained = np.abs(samples[:, 0] - samples[0, 0] - moves @ common).max()
+        rounding = VALUE_ROUNDINGS * self.function.roundoff * np.abs(samples[:, 0]).max()
+        smooth = unexplained <= rounding + doubt * np.abs(moves[1]).sum()
+        alone = gaps[worst] > doubt and smooth and self.function.roundoff < HALF
+        return [Fault(worst, float(self.gradient[worst]), float(common[worst]))] if alone else []
 
     def _noise_at(self, weights: Floats) -> Noise:
         noise = noise_at(self.function, weights)

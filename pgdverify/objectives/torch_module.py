@@ -130,7 +130,19 @@ class TorchParameters(Parameters):
                     "function; constrain it with torch.nn.utils.parametrize"
                 )
         function = self._function(name, code, double)
-        return replace(function, roundoff=coarsest_roundoff(watcher.types), notes=tuple(watcher.notes[:1]))
+        roundoff, notes = coarsest_roundoff(watcher.types), tuple(watcher.notes[:1])
+        return replace(function, roundoff=roundoff, held=self._padding(), notes=notes)
+
+    def _padding(self) -> tuple[int, ...]:
+        positions = dict(zip(self.names, self.split(np.arange(self.size, dtype=float)), strict=True))
+        rows = (
+            positions[name][layer.padding_idx]
+            for path, layer in self._module.named_modules()
+            if isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag)
+            and layer.padding_idx is not None
+            and (name := f"{path}.weight".removeprefix(".")) in positions
+        )
+        return tuple(int(position) for row in rows for position in row)
 
     def _function(self, name: str, code: Code, double: bool) -> Function:
         @cache

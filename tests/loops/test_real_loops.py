@@ -1,4 +1,4 @@
-"""update-rule and weights-move on a matrix of PyTorch and JAX loops. benchmarks/loop_verdicts.py runs a wider one."""
+"""update-rule and weights-move on a matrix of PyTorch and JAX loops."""
 
 import itertools
 

@@ -182,7 +182,9 @@ def test_autocast_is_named_and_raises_no_alarm(problem_of, verdict):
 
 @pytest.mark.parametrize("problem_of", [compiled, from_torch])
 def test_autocast_excuses_no_momentum(problem_of):
-    assert autocast_loop(problem_of, momentum=0.9)["update-rule"].verdict == "violated"
+    finding = autocast_loop(problem_of, momentum=0.9)["update-rule"]
+    assert finding.verdict == "violated"
+    assert "has momentum 0.9" in finding.explanation or problem_of is compiled
 
 
 @pytest.mark.parametrize("eta", [1e-4, 1e-3])
@@ -231,3 +233,13 @@ def test_shapes_that_broadcast_in_the_loss_are_the_cause():
         model, sgd(model, lr=0.05, weight_decay=2 * LAM), pv.Batch(0.05), loss, compiled(model, None, None)
     )
     assert "the shapes broadcast in the loss" in report["update-rule"].explanation
+
+
+def test_a_bias_before_batch_norm_is_no_alarm_without_a_method():
+    torch.manual_seed(0)
+    model = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.Tanh(), nn.Linear(4, 1))
+    inputs, targets = torch.tensor(DATA.inputs).float(), torch.tensor(DATA.targets[:, None]).float()
+    objective = pv.Objective.from_torch(model.eval(), half_squares, inputs, targets)
+    report = loop(model.train(), sgd(model, lr=1e-3), None, problem=objective)
+    assert report["weights-move"].verdict == "inconclusive"
+    assert "never changes 0.bias" in report["weights-move"].explanation

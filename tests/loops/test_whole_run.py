@@ -37,10 +37,53 @@ def test_a_decay_below_each_steps_rounding_is_confirmed_or_refuted(kind, share, 
         factor: update_rule(
             problem, method, run_loop(problem, method, start, steps, np.float32, penalty=factor)
         )
-        for factor in (1, 0, 2)
+        for factor in (1, 0, 2, 0.5)
     }
-    assert [finding.verdict for finding in found.values()] == ["holds", "violated", "violated"]
+    halved = "violated" if share >= 1 else "inconclusive"
+    assert [finding.verdict for finding in found.values()] == ["holds", "violated", "violated", halved]
     assert "the penalty is missing" in found[0].explanation
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [(1, "holds"), (0, "violated"), (2, "violated")])
+def test_so_is_any_other_penalty(factor, verdict):
+    rates, method = np.linspace(1, 2, 12), pv.Batch(1e-3)
+    penalty = (lambda w: 1e-4 * np.hypot(w, 0.1).sum(), lambda w: 1e-4 * w / np.hypot(w, 0.1))
+    objective = pv.Objective(lambda w: rates @ np.cosh(w - 2), lambda w: rates * np.sinh(w - 2), 12, penalty)
+    path = [np.linspace(0.9, 1.1, 12, dtype=np.float32)]
+    for _ in range(300):
+        w = path[-1].astype(float)
+        path.append((w - 1e-3 * (rates * np.sinh(w - 2) + factor * penalty[1](w))).astype(np.float32))
+    assert update_rule(objective, method, path).verdict == verdict
+
+
+def test_a_faint_decay_that_is_not_declared_is_found():
+    problem, method, start = faint_decay("batch", 1.0)
+    finding = update_rule(problem.with_lam(0), method, run_loop(problem, method, start, 800, np.float32))
+    assert finding.verdict == "violated"
+    assert "none is declared" in finding.explanation
+
+
+@pytest.mark.parametrize("factor", [False, True])
+@pytest.mark.parametrize("share", [0.2, 1.0, 1.5, 2.4, 3.4, 8.0])
+def test_a_decay_on_its_own_is_violated_only_if_rounding_removes_it(share, factor):
+    problem, method, start = faint_decay("batch", share)
+    path, decay = [start.astype(np.float32)], 2 * method.eta * problem.lam
+    for _ in range(3000 if share < 1 else 600):
+        w = path[-1]
+        step = (method.eta * problem.with_lam(0).gradient(w)).astype(np.float32)
+        path.append((w * np.float32(1 - decay) if factor else w - np.float32(decay) * w) - step)
+    report = pv.check(pv.observe(problem, method, path))
+    assert [finding.claim for finding in report.violations] == ["update-rule", "weights-move"] * (share < 1)
+    assert share < 8 or report["update-rule"].verdict == "holds"
+
+
+def test_a_decay_after_the_step_is_named():
+    problem, method, start = random_case(1, "batch")
+    path = [start]
+    for _ in range(5):
+        step = method.eta * problem.with_lam(0).gradient(path[-1])
+        path.append((path[-1] - step) * (1 - 2 * method.eta * problem.lam))
+    assert "the decay is applied after the gradient's step" in update_rule(problem, method, path).explanation
 
 
 def test_a_faint_decay_that_only_the_biases_lack_is_found():
@@ -148,6 +191,14 @@ def test_a_part_that_is_left_out_is_named(method):
     finding = pv.check(pv.observe(PROBLEM, method, path))["weights-move"]
     assert finding.verdict == "violated"
     assert "never changes feedback weight" in finding.explanation
+
+
+def test_a_part_that_is_left_out_is_not_called_a_wrong_gradient():
+    problem, method, start = random_case(1, "batch")
+    outer, path = problem.model.hidden + 1, [start]
+    for _ in range(5):
+        path.append(path[-1] - method.eta * problem.gradient(path[-1]) * (np.arange(problem.size) < outer))
+    assert "never trains hidden weights and hidden biases" in update_rule(problem, method, path).explanation
 
 
 def test_updates_that_round_away_violate_weights_move():

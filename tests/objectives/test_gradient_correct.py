@@ -113,3 +113,8 @@ def test_one_missing_coordinate_among_many_is_found():
 def test_a_fault_within_a_narrow_range_is_not_taken_for_a_stair(value, slope):
     objective = pv.Objective(value, lambda w: slope(w) * (1 + (abs(w - 1) < 1e-3)), 1)
     assert gradient_finding(objective, [[1.0]]).verdict == "violated"
+
+
+def test_a_narrow_feature_is_no_slope_that_is_wrong_at_one_point():
+    objective = pv.Objective(lambda w: np.tanh(1e12 * w), lambda w: 1e12 * (1 - np.tanh(1e12 * w) ** 2), 1)
+    assert gradient_finding(objective, [[1e-13]]).verdict != "violated"

@@ -135,3 +135,23 @@ def test_what_would_silently_be_another_function_is_refused():
         pv.Objective.from_torch(module, lambda o, y: squares(o, y) + module[0].weight.norm(), X, Y)
     with pytest.raises(pv.InputError, match="one number"):
         pv.Objective.from_torch(module, lambda o, y: o - y, X, Y)
+
+
+@pytest.mark.parametrize(("start", "verdict"), [(0.0, "violated"), (0.1, "holds")])
+def test_slopes_that_are_wrong_only_where_kinks_cancel_are_found(start, verdict):
+    def loss(sums, targets):
+        sums = sums.ravel()
+        return (sums.clamp(min=0) - sums * targets + (-sums.abs()).exp().log1p()).mean()
+
+    objective = pv.Objective.from_torch(torch.nn.Linear(3, 1), loss, X, (Y.ravel() > 0).to(X.dtype))
+    assert checked(objective, 0.1, 3, np.full(4, start))["gradient-correct"].verdict == verdict
+
+
+def test_a_padding_row_has_no_gradient_by_design():
+    torch.manual_seed(0)
+    module = torch.nn.Sequential(
+        torch.nn.Embedding(4, 2, padding_idx=1), torch.nn.Flatten(), torch.nn.Linear(4, 1)
+    )
+    tokens = torch.tensor([[0, 1], [2, 1], [1, 3], [3, 0]])
+    objective = pv.Objective.from_torch(module, squares, tokens, torch.arange(4.0))
+    assert checked(objective, 0.01, 3, objective.start)["gradient-correct"].verdict == "holds"

@@ -16,11 +16,11 @@ from pgdverify.loops.rules import Rule
 type Mask = NDArray[np.bool_]
 
 # Which rows of Rule.distortion a fitted number enters, and the words for it.
-OFFSET = (0.0, 0.0, 1.0)
+WHOLE_UPDATE, OFFSET = (1.0, 1.0, 0.0), (0.0, 0.0, 1.0)
 KINDS = {
     (0.0, 1.0, 0.0): "decay",
     (1.0, 0.0, 0.0): "gradient",
-    (1.0, 1.0, 0.0): "gradient",
+    WHOLE_UPDATE: "gradient",
     OFFSET: "gradient",
 }
 MOST_FITTED = 48
@@ -97,7 +97,12 @@ def _distorted(fitter: Fitter, groups: list[Mask], kind: tuple[float, float, flo
     shown = [f"{value:.4g}" if kind == OFFSET else _factor(1 + value) for value in values]
     amounts = listed(shown if len(set(shown)) > 1 else shown[:1])
     detail = f"off by {amounts}" if kind == OFFSET else f"{amounts} times the true one"
-    text = f"the {KINDS[kind]} is wrong in {named(fitter.problem, members.sum(axis=0) > 0)}, where it is {detail}"
+    names = named(fitter.problem, members.sum(axis=0) > 0)
+    text = f"the {KINDS[kind]} is wrong in {names}, where it is {detail}"
+    if kind == WHOLE_UPDATE and set(shown) == {"0"}:
+        text = (
+            f"the loop never trains {names}, as when a layer is not registered, or not given to the optimiser"
+        )
     return Cause(text, built(values), score)
 
 

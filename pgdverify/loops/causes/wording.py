@@ -28,6 +28,9 @@ class Wording:
         self._samples = len(problem.data) if isinstance(problem, Problem) else 1
         self._slope = problem.model.activation.slope if isinstance(problem, Problem) else 1.0
         self._problem = problem
+        share = 2 * self._declared.eta * self._declared.lam
+        self._shrunk = [1 - share] if share and not self._declared.online else []
+        """The factor on ∇F if the decay follows the gradient's step."""
         self._all_penalised = bool(problem.penalised.all())
 
     def familiar(self, name: str) -> list[float]:
@@ -36,7 +39,7 @@ class Wording:
         factors = [2.0, 0.5, float(samples), 1 / samples, -1.0]
         return {
             "rate": [*factors, 2 / samples],
-            "data": [*factors, 2 / samples],
+            "data": [*factors, 2 / samples, *self._shrunk],
             "lam": [factor * self._declared.lam for factor in (*factors, 0.0, samples / 2)],
             "beta": [0.0],
             "momentum": [1.0],
@@ -134,6 +137,8 @@ class Wording:
             return f"{mean}, and it lacks the ½ (a factor of {number(factor)}), as MSELoss does"
         if samples > 1 and factor == samples and self._averaged:
             return self._summed()
+        if factor in self._shrunk:
+            return "the decay is applied after the gradient's step, and so shrinks that too"
         if factor == -1:
             return "the gradient of the data error has the wrong sign"
         hint = ", as when the squared error lacks its ½" if factor == 2 else ""
