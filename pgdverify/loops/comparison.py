@@ -178,7 +178,8 @@ class PathComparison:
             for rows in self.blocks(len(steps)):
                 beyond = self._beyond_own_rounding(rule, steps[rows], residuals[rows])
                 needed[rows] = np.fmax(needed[rows], np.where(beyond > 0, stored[rows] + beyond, 0))
-        suspects = np.flatnonzero(needed > stored)
+        of_step_size = STEP_SIZE_ROUNDINGS * self.run.precision * self.lengths[steps]
+        suspects = np.flatnonzero(needed > stored + of_step_size)
         done = 0
         while done < len(suspects):
             chosen = suspects[done : done + min(3 * done + 1, block_steps(self.problem.size))]

@@ -112,12 +112,13 @@ class _Tester:
         common = samples[1:, 1:].mean(axis=0)
         gaps = np.abs(self.gradient - common)
         worst = int(np.argmax(gaps))
-        doubt = CLEARLY * (np.abs(samples[1:, 1:] - common).max() + self.noise.gradient.max())
+        doubt = CLEARLY * np.abs(samples[1:, 1:] - common).max()
         # A feature that is narrower than the moves would show in the value.
         unexplained = np.abs(samples[:, 0] - samples[0, 0] - moves @ common).max()
         rounding = VALUE_ROUNDINGS * self.function.roundoff * np.abs(samples[:, 0]).max()
         smooth = unexplained <= rounding + doubt * np.abs(moves[1]).sum()
-        alone = gaps[worst] > doubt and smooth and self.function.roundoff < HALF
+        clear = gaps[worst] > doubt + CLEARLY * self.noise.gradient.max()
+        alone = clear and smooth and self.function.roundoff < HALF
         return [Fault(worst, float(self.gradient[worst]), float(common[worst]))] if alone else []
 
     def _noise_at(self, weights: Floats) -> Noise:
