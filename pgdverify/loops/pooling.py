@@ -101,9 +101,9 @@ class Pool:
     def decays(self) -> dict[str, Estimate]:
         """λ, or the factor on another penalty: on the penalised weights, under the name "", and on each part."""
         problem = self._comparison.problem
-        if problem.lam is None:
-            slopes = [problem.penalty_gradient(weights) for weights in self._comparison.path[self._steps]]
-            strength, effect = 1.0, -self._comparison.declared.eta * np.reshape(slopes, self._moves.shape)
+        if not problem.penalty.is_quadratic:
+            slopes = problem.penalty.evaluate(self._comparison.path[self._steps], problem.penalised)[1]
+            strength, effect = 1.0, -self._comparison.declared.eta * slopes
         else:
             strength, effect = problem.lam, self._effect_of_lambda()
         biases = self._errors_on_its_own(strength * effect * problem.penalised / self._updates)

@@ -145,10 +145,6 @@ class ErrorFunction(ABC):
         """The ways in which the user's loop may compute ∇E, that of the parameters' own type first."""
         return ()
 
-    def penalty_gradient(self, weights: Floats) -> Floats:
-        slopes: Floats = 2 * (self.lam or 0.0) * self.penalised * weights
-        return slopes
-
     def precision_at(self, weights: Floats) -> float:
         """The unit roundoff of the arithmetic in which ∇E is computed near `weights`."""
         return 2.0**-53
