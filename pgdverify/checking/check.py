@@ -56,9 +56,10 @@ def _with_lemma_results(report: Report, evidence: Evidence) -> Report:
 
 
 def title_of(run: Run) -> str:
-    method = "" if run.method is None else str(run.method.settings()["method"])
+    method = "" if run.method is None else type(run.method).__name__
+    method = method.lower() if method.istitle() else method
     kind = " ".join(filter(None, ["observed" * run.observed, method, "training"]))
-    return f"{kind.capitalize()} of the {run.problem.describe()}"
+    return f"{kind[0].upper()}{kind[1:]} of the {run.problem.describe()}"
 
 
 def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, str], tuple[str, ...]]:

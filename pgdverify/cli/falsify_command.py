@@ -6,10 +6,16 @@ from functools import partial
 
 from pgdverify.arguments import non_negative, positive
 from pgdverify.cli.output import add_json, require_writable, then_write
-from pgdverify.cli.problem_options import LAMBDA, add_problem_options, changed, method_name, problem_from
+from pgdverify.cli.problem_options import (
+    LAMBDA,
+    add_problem_options,
+    changed,
+    method_from,
+    method_name,
+    problem_from,
+)
 from pgdverify.cli.ranges import numbers_in
 from pgdverify.files import write_atomically
-from pgdverify.methods import Batch, Online
 from pgdverify.reports import falsify_report, json_report
 from pgdverify.sweeps import falsifying
 from pgdverify.sweeps.case import FALSIFIABLE
@@ -93,14 +99,14 @@ def _layers(arguments: argparse.Namespace) -> bool:
 
 def _falsify(arguments: argparse.Namespace) -> Falsification:
     name = method_name(changed(arguments, beta=arguments.betas))
-    etas = ETAS[name] if arguments.etas is None else arguments.etas
+    etas = ETAS.get(name, ETAS["batch"]) if arguments.etas is None else arguments.etas
     betas = BETAS if arguments.betas is None else arguments.betas
     eta = span("--eta", numbers_in("--eta", etas, ":"), positive)
     beta = span("--beta", numbers_in("--beta", betas, ":"), non_negative)
     lam = span("--lambda", numbers_in("--lambda", arguments.lams, ":"), non_negative)
     return falsify(
         problem_from(arguments, lam=lam.low),
-        Online(eta.low) if name == "online" else Batch(eta.low),
+        method_from(arguments, eta.low),
         arguments.claim,
         arguments.length,
         eta=eta,

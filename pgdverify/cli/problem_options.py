@@ -7,20 +7,23 @@ from pathlib import Path
 from typing import Any
 
 from pgdverify import datasets
-from pgdverify.arguments import Floats, non_negative, positive, whole_number
+from pgdverify.arguments import Floats, positive, whole_number
+from pgdverify.cli.part_options import attribute, built_in, field_options, part_from, refuse_foreign
 from pgdverify.data.dataset import Dataset
 from pgdverify.data.weights import Numbers, read_numbers
 from pgdverify.errors import InputError
+from pgdverify.methods import Batch, Method, Online
 from pgdverify.parts import kinds
 from pgdverify.problems.activations import Activation, Logistic
+from pgdverify.problems.losses import Loss, SquaredError
 from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
-from pgdverify.problems.penalties import L2
+from pgdverify.problems.penalties import L2, Penalty
 from pgdverify.problems.problem import Problem
 from pgdverify.training.train import START_SCALE, random_start, require_scale
 
 ACTIVATIONS = kinds(Activation)
 LAMBDA = 0.01
-STEPS = {"online": 200, "batch": 5000}
+EPOCHS, STEPS = 200, 5000
 BUILT_IN: dict[str, Callable[[], Dataset]] = {"or": datasets.logical_or, "parity": datasets.parity}
 ADD_DATA = "add FILE with --target COL, or --data or, or --data parity"
 
@@ -44,7 +47,7 @@ FILE_OPTIONS: dict[str, dict[str, Any]] = {
 }
 MODEL_OPTIONS: dict[str, dict[str, Any]] = {
     "--model": {
-        "choices": ["feedforward", "recurrent"],
+        "choices": built_in(Model),
         "help": "default: feedforward; recurrent for --data or",
     },
     "--hidden": {"type": int, "metavar": "Q", "help": f"hidden units (default: {FeedForward.hidden})"},
@@ -57,16 +60,25 @@ MODEL_OPTIONS: dict[str, dict[str, Any]] = {
     "--slope": {"type": float, "metavar": "S", "help": "the logistic's slope (default: 1)"},
     "--no-bias": {**SWITCH, "help": "use no biases"},
     "--free-biases": {**SWITCH, "help": "leave the biases out of the penalty"},
+    "--loss": {"choices": built_in(Loss), "help": f"default: {SquaredError.name}"},
+    "--penalty": {"choices": built_in(Penalty), "help": f"default: {L2.name}"},
 }
 METHOD_OPTIONS: dict[str, dict[str, Any]] = {
-    "--method": {"choices": STEPS, "help": "default: online for feedforward, batch for recurrent"},
+    "--method": {
+        "choices": built_in(Method),
+        "help": "default: online for feedforward with l2 and squared-error, else batch",
+    },
     "--eta": {"type": float, "metavar": "X", "help": "the step size, η or η₀ (default: one that descends)"},
     "--beta": {"type": float, "metavar": "X", "help": "online: 1/η grows by β an epoch (default: 0.8/η₀)"},
-    "--lambda": {"type": float, "metavar": "X", "help": f"the penalty is λ‖w‖² (default: {LAMBDA})"},
+    "--lambda": {
+        "type": float,
+        "metavar": "X",
+        "help": f"the penalty's factor, as in λ‖w‖² (default: {LAMBDA})",
+    },
     "--steps": {
         "type": int,
         "metavar": "N",
-        "help": "default: {online} epochs or {batch} steps".format(**STEPS),
+        "help": f"default: {EPOCHS} epochs or {STEPS} steps",
     },
     "--seed": {"type": int, "metavar": "N", "help": "draws the start (default: 0)"},
     "--start": {"metavar": "FILE", "help": "the starting weights, from .npy or text"},
@@ -79,8 +91,8 @@ METHOD_OPTIONS: dict[str, dict[str, Any]] = {
 GROUPS = {
     "data": DATA_OPTIONS,
     "reading an ambiguous file": FILE_OPTIONS,
-    "model": MODEL_OPTIONS,
-    "training": METHOD_OPTIONS,
+    "model": MODEL_OPTIONS | field_options([Model, Loss, Penalty], beside=MODEL_OPTIONS | METHOD_OPTIONS),
+    "training": METHOD_OPTIONS | field_options([Method], beside=METHOD_OPTIONS),
 }
 PROBLEM_OPTIONS = [option for options in GROUPS.values() for option in options]
 
@@ -94,13 +106,13 @@ def add_problem_options(parser: argparse.ArgumentParser, without: Iterable[str] 
         group = parser.add_argument_group(title)
         for option, settings in options.items():
             if option in without:
-                parser.set_defaults(**{_attribute(option): None})
+                parser.set_defaults(**{attribute(option): None})
             else:
-                group.add_argument(option, dest=_attribute(option), **settings)
+                group.add_argument(option, dest=attribute(option), **settings)
 
 
 def given_options(arguments: argparse.Namespace, among: Iterable[str]) -> dict[str, Any]:
-    values = {option: getattr(arguments, _attribute(option)) for option in among}
+    values = {option: getattr(arguments, attribute(option)) for option in among}
     return {option: value for option, value in values.items() if value is not None and value is not False}
 
 
@@ -140,29 +152,45 @@ def option_words(arguments: argparse.Namespace, among: Iterable[str]) -> list[st
 
 def problem_from(arguments: argparse.Namespace, lam: float | None = None) -> Problem:
     """`lam` stands in for --lambda in a command that takes several."""
-    model = _model(arguments)
+    loss = part_from(arguments, Loss, arguments.loss or SquaredError.name)
+    model = _model(arguments, loss)
     method_name(arguments)
     if lam is None:
-        lam = non_negative("--lambda", LAMBDA if arguments.lam is None else arguments.lam)
-    return Problem(model, _data(arguments, model), L2(lam, biases=not arguments.free_biases))
+        lam = LAMBDA if arguments.lam is None else arguments.lam
+    penalty = part_from(arguments, Penalty, arguments.penalty or L2.name, lam=lam)
+    data = _data(arguments, loss.target_range or model.output_activation.output_range)
+    return Problem(model, data, penalty, loss)
 
 
 def method_name(arguments: argparse.Namespace) -> str:
-    recurrent = _is_recurrent(arguments)
-    name: str = arguments.method or ("batch" if recurrent else "online")
-    if recurrent and name == "online":
-        raise InputError("--method online is defined for --model feedforward only; use --method batch")
-    if name == "batch":
+    """By default, the online method where Shao, Wu and Liu have it."""
+    model = _model_name(arguments)
+    parts = (model, arguments.loss or SquaredError.name, arguments.penalty or L2.name)
+    usual = Online if parts == (FeedForward.name, SquaredError.name, L2.name) else Batch
+    name: str = arguments.method or usual.name
+    if name == Online.name and kinds(Model)[model].sequential:
+        raise InputError(
+            f"--method online cannot take the sequence of --model {model} apart; use --method batch"
+        )
+    if name == Batch.name:
         refuse(
             arguments,
             ["--beta"],
             "sets the online step sizes; for the logistic's β of Ding and Wang use --slope",
         )
+    refuse_foreign(arguments, Method, name)
     return name
 
 
+def method_from(arguments: argparse.Namespace, eta: float, beta: float | None = None) -> Method:
+    """`eta` and `beta` stand in for their options."""
+    return part_from(arguments, Method, method_name(arguments), eta=eta, beta=beta)
+
+
 def steps_from(arguments: argparse.Namespace) -> int:
-    steps = STEPS[method_name(arguments)] if arguments.steps is None else arguments.steps
+    steps = arguments.steps
+    if steps is None:
+        steps = EPOCHS if method_name(arguments) == Online.name else STEPS
     return whole_number("--steps", steps, least=0)
 
 
@@ -195,40 +223,27 @@ def weights_in(path: str) -> Numbers:
         raise
 
 
-def _attribute(option: str) -> str:
-    return "lam" if option == "--lambda" else option.removeprefix("--").replace("-", "_")
+def _model_name(arguments: argparse.Namespace) -> str:
+    return str(arguments.model or (RecurrentNeuron if arguments.data == "or" else FeedForward).name)
 
 
-def _is_recurrent(arguments: argparse.Namespace) -> bool:
-    return bool(arguments.model == "recurrent" or (arguments.model is None and arguments.data == "or"))
-
-
-def _model(arguments: argparse.Namespace) -> Model:
-    def activation(name: str) -> Activation:
+def _model(arguments: argparse.Namespace, loss: Loss) -> Model:
+    def activation(name: str | None) -> Activation | None:
         if name == Logistic.name and arguments.slope is not None:
             return Logistic(positive("--slope", arguments.slope))
-        return ACTIVATIONS[name]()
+        return None if name is None else ACTIVATIONS[name]()
 
-    hidden = arguments.activation or Logistic.name
-    if Logistic.name not in (hidden, arguments.output):
-        refuse(arguments, ["--slope"], "belongs to the logistic activation; leave it out")
-    if _is_recurrent(arguments):
-        refuse(
-            arguments,
-            ["--hidden", "--output"],
-            "belongs to --model feedforward; the recurrent model is one neuron",
-        )
-        return RecurrentNeuron(activation(hidden), bias=not arguments.no_bias)
-    units = (
-        FeedForward.hidden
-        if arguments.hidden is None
-        else whole_number("--hidden", arguments.hidden, least=1)
+    first, last = (
+        activation(arguments.activation or Logistic.name),
+        activation(arguments.output) or loss.output,
     )
-    output = None if arguments.output is None else activation(arguments.output)
-    return FeedForward(units, activation(hidden), output, bias=not arguments.no_bias)
+    model = part_from(arguments, Model, _model_name(arguments), activation=first, output=last)
+    if Logistic.name not in (model.activation.name, model.output_activation.name):
+        refuse(arguments, ["--slope"], "belongs to the logistic activation; leave it out")
+    return model
 
 
-def _data(arguments: argparse.Namespace, model: Model) -> Dataset:
+def _data(arguments: argparse.Namespace, target_range: tuple[float, float]) -> Dataset:
     if arguments.file is None and arguments.data is None:
         raise InputError(f"there is no data; {ADD_DATA}")
     reading = [option for option in DATA_OPTIONS | FILE_OPTIONS if option != "--data"]
@@ -240,5 +255,5 @@ def _data(arguments: argparse.Namespace, model: Model) -> Dataset:
     if arguments.file in BUILT_IN and not Path(arguments.file).exists():
         raise InputError(f"there is no file {arguments.file!r}; did you mean --data {arguments.file}?")
     refuse(arguments, ["--data"], "and FILE are both given; use one of them")
-    settings = {_attribute(option): value for option, value in given_options(arguments, reading).items()}
-    return read_table(arguments.file, output_range=model.output_activation.output_range, **settings)
+    settings = {attribute(option): value for option, value in given_options(arguments, reading).items()}
+    return read_table(arguments.file, output_range=target_range, **settings)

@@ -1,6 +1,7 @@
 """The runs that `check` and `prove` work on: trained, observed, loaded, or the papers' own."""
 
 import argparse
+import math
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
@@ -8,13 +9,15 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from pgdverify.arguments import non_negative, positive
+from pgdverify.arguments import positive
+from pgdverify.checking.catalogue import theorem_for
 from pgdverify.checking.check import TIME_LIMIT
 from pgdverify.claims.selection import select_step_size
 from pgdverify.cli.problem_options import (
     ADD_DATA,
     PROBLEM_OPTIONS,
     add_problem_options,
+    method_from,
     method_name,
     option_words,
     problem_from,
@@ -25,10 +28,11 @@ from pgdverify.cli.problem_options import (
     weights_in,
 )
 from pgdverify.errors import InputError
-from pgdverify.methods import Batch, Method
+from pgdverify.methods import Method, Online
 from pgdverify.papers.authors import Paper
 from pgdverify.papers.experiments import EXPERIMENTS
 from pgdverify.papers.shao_wu_liu.step_size import LARGEST_ETA, online_method
+from pgdverify.parts import numbers
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 
@@ -91,33 +95,31 @@ def subject_from(arguments: argparse.Namespace, command: str) -> Subject:
         saved = load(arguments.file)
         refuse(arguments, RUN_OPTIONS, "does not apply to a saved run, which has its own settings")
         return Subject(saved, (), replay_command(arguments, command))
-    method = _method(arguments)
+    method_name(arguments)
+    method = None if arguments.eta is None else _method_at(arguments, arguments.eta)
     if arguments.weights is not None:
         return _observed(arguments, command, method)
     refuse(arguments, ["--reduction"], "describes the loop behind --weights; give that too")
     steps, problem = steps_from(arguments), problem_from(arguments)
     start, seed = start_from(arguments, problem)
     if method is None:
-        if method_name(arguments) == "online":
-            method_at = partial(online_method, beta=arguments.beta)
-            run = select_step_size(problem, steps, start, method_at, LARGEST_ETA).run
-        else:
-            run = select_step_size(problem, steps, start, Batch).run
+        if not theorem_for(problem, tried := _method_at(arguments, LARGEST_ETA)).covers(problem, tried):
+            raise InputError(
+                "no theorem says that some η makes this run descend, so none is selected; add --eta"
+            )
+        largest = LARGEST_ETA if tried.name == Online.name else math.inf
+        run = select_step_size(problem, steps, start, partial(_method_at, arguments), largest).run
         # The command selects η again: with --eta, its report would pass off monotone as a test.
         settled = {}
     else:
         run = train(problem, method, steps, start)
-        settled = {key: value for key, value in method.settings().items() if key != "method"}
+        settled = numbers(method)
     return Subject(replace(run, seed=seed), (), replay_command(arguments, command, **settled))
 
 
-def _method(arguments: argparse.Namespace) -> Method | None:
-    online = method_name(arguments) == "online"
-    beta = None if arguments.beta is None else non_negative("--beta", arguments.beta)
-    if arguments.eta is None:
-        return None
-    eta = positive("--eta", arguments.eta)
-    return online_method(eta, beta) if online else Batch(eta)
+def _method_at(arguments: argparse.Namespace, eta: float) -> Method:
+    method = method_from(arguments, eta, arguments.beta)
+    return online_method(method.eta, arguments.beta) if method.name == Online.name else method
 
 
 def _observed(arguments: argparse.Namespace, command: str, method: Method | None) -> Subject:
@@ -135,7 +137,9 @@ def _observed(arguments: argparse.Namespace, command: str, method: Method | None
     elif method_name(arguments) == "online" and arguments.beta is None:
         raise InputError("--weights of an online loop needs its --beta; 0 means a constant step size")
     if arguments.lam is None:
-        raise InputError("--weights needs the loop's --lambda, where the penalty is λ‖w‖²; 0 means none")
+        raise InputError(
+            "--weights needs the loop's --lambda, the factor of its penalty, as in λ‖w‖²; 0 means none"
+        )
     problem = problem_from(arguments)
     run = observe(problem, method, weights_in(arguments.weights), reduction=arguments.reduction or "sum")
     loop = shlex.join(option_words(arguments, LOOP_OPTIONS))

@@ -15,13 +15,13 @@ from pgdverify.cli.problem_options import (
     add_problem_options,
     changed,
     file_word,
+    method_from,
     method_name,
     option_words,
     problem_from,
     replay_command,
     steps_from,
 )
-from pgdverify.methods import Batch, Online
 from pgdverify.reports import json_report, sweep_report
 from pgdverify.sweeps.execution import dask_client
 from pgdverify.sweeps.plan import axis
@@ -58,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     require_writable(arguments, "--csv", [arguments.csv], TEXT_TABLES)
     name = method_name(changed(arguments, beta=arguments.betas))
-    eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ETAS[name])), positive)
+    eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ETAS.get(name, ETAS["batch"]))), positive)
     lam = axis("--lambda", ranges.grid("--lambda", arguments.lams), non_negative)
     beta = axis("--beta", ranges.grid("--beta", _given(arguments.betas, BETAS)), non_negative)
     seeds, steps = ranges.seed_list(arguments.seeds), steps_from(arguments)
@@ -67,7 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             result = sweep(
                 problem,
-                Online(eta[0]) if name == "online" else Batch(eta[0]),
+                method_from(arguments, eta[0]),
                 steps,
                 eta,
                 lam,

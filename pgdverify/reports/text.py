@@ -26,6 +26,11 @@ MARKS = {
 }
 
 _LIMITS = {claim.name for claim in (ERROR_CONVERGES, GRADIENT_VANISHES, WEIGHTS_CONVERGE)}
+# These are in a report's title, or have their own words.
+_USUAL_SETTINGS = {
+    *("data", "model", "method", "eta", "beta", "lambda", "start_scale"),
+    *("activation", "slope", "output", "output_slope", "bias", "free_biases"),
+}
 
 # Control characters, marks that reorder text, and the lone surrogates of undecodable file names.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -102,6 +107,11 @@ def settings_line(settings: Mapping[str, object]) -> str:
         for key, symbol in symbols.items()
         if isinstance(value := settings.get(key), float)
     ]
+    for key, value in settings.items():
+        if key not in _USUAL_SETTINGS and value and isinstance(value, str | float | bool):
+            parts.append(
+                key if value is True else f"{key} {number(value) if isinstance(value, float) else value}"
+            )
     for key, noun in (("steps", "epoch" if online else "step"), ("samples", "sample")):
         if isinstance(count := settings.get(key), int):
             parts.append(counted(count, noun))
@@ -112,6 +122,7 @@ def settings_line(settings: Mapping[str, object]) -> str:
             if name in settings
         )
         parts.append(" then ".join(dict.fromkeys(layers)))
+    if "bias" in settings:
         parts.append("free biases" if settings["free_biases"] else "bias" if settings["bias"] else "no bias")
     if settings.get("seed") is not None:
         parts.append(f"seed {settings['seed']}")
