@@ -4,26 +4,35 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
-from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
-from pgdverify.methods import Method, Online
-from pgdverify.problems.models import FeedForward
-from pgdverify.problems.problem import Problem
+from pgdverify.methods import Method
+from pgdverify.problems.error_function import ErrorFunction, Positions
 from pgdverify.training.train import train
 
 type Shapes = Mapping[str, tuple[int, ...]]
-type Indices = NDArray[np.intp]
+type Template = dict[str, Positions]
+"""For each role, the positions among the problem's weights, in the shape of its array."""
 
 STEPS_TRIED = 6
 # How much better the steps must fit a reading: to cast doubt on the customary one, to beat another as
 # customary, to beat the customary one, and to beat nn.Linear's known layout.
 DOUBTFUL, CLEARLY_BETTER, AGAINST_CUSTOM, AGAINST_TORCH = 3, 10, 30, 1000
+_ROLES = {
+    "hidden weights": "hidden",
+    "hidden biases": "hidden_bias",
+    "output weights": "output",
+    "feedback weight": "feedback",
+    "input weights": "inputs",
+    "bias term": "bias",
+}
 _BIAS_NAME = re.compile(r"bias|intercept|(^|[._])[bc][._]?(\d*|h|o|in|out|hidden|output)$", re.IGNORECASE)
 _FEEDBACK_NAME = re.compile(r"_hh|feedback|recurrent", re.IGNORECASE)
 
@@ -31,11 +40,11 @@ _FEEDBACK_NAME = re.compile(r"_hh|feedback|recurrent", re.IGNORECASE)
 class Layout(NamedTuple):
     arrays: dict[str, str]
     """The name of the array in each role."""
-    columns: Indices
+    columns: Positions
     """Where each of the problem's weights is, in the arrays laid end to end."""
 
 
-def possible_layouts(problem: Problem, shapes: Shapes, stated: Mapping[str, str]) -> list[Layout]:
+def possible_layouts(problem: ErrorFunction, shapes: Shapes, stated: Mapping[str, str]) -> list[Layout]:
     """The readings that the shapes and the stated roles allow, each once."""
     templates = _templates(problem)
     roles = dict.fromkeys(role for template in templates for role in template)
@@ -58,7 +67,12 @@ def possible_layouts(problem: Problem, shapes: Shapes, stated: Mapping[str, str]
 
 
 def chosen_layout(
-    problem: Problem, method: Method | None, layouts: list[Layout], shapes: Shapes, rows: Floats, torch: bool
+    problem: ErrorFunction,
+    method: Method | None,
+    layouts: list[Layout],
+    shapes: Shapes,
+    rows: Floats,
+    torch: bool,
 ) -> Layout:
     """The reading that names and custom suggest, unless the first of `rows` clearly show another."""
     if len(layouts) == 1:
@@ -85,24 +99,29 @@ def chosen_layout(
     )
 
 
-def _templates(problem: Problem) -> list[dict[str, Indices]]:
-    """The ways to hold the weights, the usual first. An array may take in its bias as one more column."""
-    model, indices = problem.model, np.arange(problem.size)
+def _templates(problem: ErrorFunction) -> list[Template]:
+    """The ways to hold the weights, the usual first: layer by layer from the input, or in one vector."""
+    layers: list[Template] = []
+    for name, places in problem.arrays().items():
+        role = _ROLES.get(name, name.replace(" ", "_"))
+        if "bias" in name and layers and [own.shape[:-1] for own in layers[0].values()] == [places.shape]:
+            layers[0][role] = places
+        else:
+            layers.insert(0, {role: places})
+    ways = [reduce(or_, choice) for choice in itertools.product(*map(_layer_ways, layers))]
+    indices = np.arange(problem.size)
+    if np.flatnonzero(problem.biases).tolist() == [problem.size - 1]:
+        ways.append({"weights": indices[:-1], "bias": indices[-1:]})
+    return [*ways, {"weights": indices}]
 
-    def layer(role: str, bias_role: str, places: Indices) -> list[dict[str, Indices]]:
-        apart = [{role: places[..., :-1], bias_role: places[..., -1]}] if model.bias else []
-        return [*apart, {role: places}]
 
-    if isinstance(model, FeedForward):
-        outer = model.hidden + model.bias
-        hidden = layer("hidden", "hidden_bias", indices[outer:].reshape(model.hidden, -1))
-        hidden += [{f"{k}_transposed" if k == "hidden" else k: v.T for k, v in way.items()} for way in hidden]
-        ways = [
-            first | second for first in hidden for second in layer("output", "output_bias", indices[:outer])
-        ]
-        return [*ways, {"weights": indices}]
-    ways = [{"feedback": indices[:1], **way} for way in layer("inputs", "bias", indices[1:])]
-    return ways + layer("weights", "bias", indices)
+def _layer_ways(layer: Template) -> list[Template]:
+    """A layer's bias may be one more column of its weights, and a matrix may be transposed."""
+    (role, weights), *bias = layer.items()
+    ways = [layer, *({role: np.concatenate([weights, places[..., None]], axis=-1)} for _, places in bias)]
+    if weights.ndim == 2:
+        ways += [{f"{k}_transposed" if k == role else k: v.T for k, v in way.items()} for way in ways]
+    return ways
 
 
 def _customs(shapes: Shapes, torch: bool) -> list[Callable[[dict[str, str]], bool]]:
@@ -135,7 +154,7 @@ def _customs(shapes: Shapes, torch: bool) -> list[Callable[[dict[str, str]], boo
     return [names_agree, biases_are_flat, layers_are_together, layers_are_in_order, layers_face_one_way]
 
 
-def _misfit(problem: Problem, method: Method | None, path: Floats) -> float:
+def _misfit(problem: ErrorFunction, method: Method | None, path: Floats) -> float:
     """The share of the moves that is no blend of the directions that a loop, even a faulty one, would take."""
     starts, moves = np.ascontiguousarray(path[:-1]), np.diff(path, axis=0)
     if not (moves.any() and np.isfinite(path).all()):
@@ -156,25 +175,27 @@ def _misfit(problem: Problem, method: Method | None, path: Floats) -> float:
     return max(float(np.median(shares)), 1e-12) if np.isfinite(shares).all() else math.inf
 
 
-def _directions(problem: Problem, method: Method | None, starts: Floats) -> list[Floats]:
-    def gradients(of: Problem) -> Floats:
+def _directions(problem: ErrorFunction, method: Method | None, starts: Floats) -> list[Floats]:
+    def gradients(of: ErrorFunction) -> Floats:
         values = np.empty_like(starts)
         of.measure(starts, values)
         return values
 
-    if not isinstance(method, Online):
+    if method is None or method.updates(problem) == 1:
         return [gradients(problem), starts]
     step_sizes = method.step_sizes(np.arange(len(starts)))
 
-    def epochs(of: Problem) -> Floats:
-        ends = [train(of, Online(eta), 1, w).final for eta, w in zip(step_sizes, starts, strict=True)]
+    def epochs(of: ErrorFunction) -> Floats:
+        ends = [
+            train(of, replace(method, eta=eta), 1, w).final for eta, w in zip(step_sizes, starts, strict=True)
+        ]
         return np.array(ends) - starts
 
     # Weighting the early samples stands for a step size that changes within the epoch.
-    data, half = problem.data, (len(problem.data) + 1) // 2
-    early = Problem(problem.model, Dataset(data.inputs[:half], data.targets[:half]), problem.penalty)
+    early = problem.on_samples(slice((problem.samples + 1) // 2))
+    doubled = problem.with_lam(2 * problem.lam) if problem.lam else problem
     slopes = [step_sizes[:, None] * part for part in (gradients(problem), gradients(early), starts)]
-    return [epochs(problem), epochs(problem.with_lam(2 * problem.lam)), *slopes]
+    return [epochs(problem), epochs(doubled), *slopes]
 
 
 def _squeezed(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -185,7 +206,7 @@ def _listed(shapes: Shapes) -> str:
     return ", ".join(f"{name!r} {shape}" if name else f"of shape {shape}" for name, shape in shapes.items())
 
 
-def _mismatch(problem: Problem, shapes: Shapes, usual: dict[str, Indices], stated: Mapping[str, str]) -> str:
+def _mismatch(problem: ErrorFunction, shapes: Shapes, usual: Template, stated: Mapping[str, str]) -> str:
     if sum("bias_hh" in name or "bias_ih" in name for name in shapes) == 2:
         return (
             "nn.RNN has two biases, and the recurrent neuron has one; set bias_hh_l0 to 0 and freeze it with "

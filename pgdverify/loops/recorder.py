@@ -20,7 +20,6 @@ from pgdverify.loops.parameters import (
 from pgdverify.methods import Method
 from pgdverify.precision import DOUBLE, as_doubles, shown_precision, stated_roundoff
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.problem import Problem
 from pgdverify.training.observe import observed_run, require_declaration
 from pgdverify.training.run import Run
 
@@ -49,10 +48,10 @@ class Recorder:
         require_declaration(problem, method, reduction)
         self.problem, self.method, self.reduction = problem, method, reduction
         self._layout, self._roundoff = _stated(layout), stated_roundoff(precision)
-        # A network's arrays are put in order once the steps are known.
-        self._network = problem if isinstance(problem, Problem) else None
-        if layout and not self._network:
-            raise InputError("layout is for the papers' networks; an Objective orders its own parameters")
+        # A model's arrays are put in order once the steps are known.
+        self._layered = bool(problem.arrays())
+        if layout and not self._layered:
+            raise InputError("layout is for a Problem; an Objective orders its own parameters")
         self._rows: list[Floats] = []
         self._shapes: dict[str, tuple[int, ...]] = {}
         self._kept, self._torch, self._tensors = DOUBLE, False, False
@@ -65,14 +64,14 @@ class Recorder:
     def record(self, parameters: Any) -> None:
         """Copy the parameters as they are now."""
         problem = self.problem
-        if self._network and not self._rows:
+        if self._layered and not self._rows:
             _require_registered(parameters, problem.size)
-        named = named_arrays(parameters) if self._network else {"": problem.flatten(parameters)}
+        named = named_arrays(parameters) if self._layered else {"": problem.flatten(parameters)}
         arrays = {name: as_doubles(f"parameter {name!r}", array) for name, array in named.items()}
         shapes = {name: array.shape for name, (array, _) in arrays.items()}
         if not self._rows:
-            if self._network:
-                possible_layouts(self._network, shapes, self._layout)
+            if self._layered:
+                possible_layouts(problem, shapes, self._layout)
             self._shapes, self._torch = shapes, is_torch_module(parameters)
             self._tensors = any(map(is_torch_tensor, named.values()))
         elif shapes != self._shapes:
@@ -90,9 +89,9 @@ class Recorder:
             raise InputError("nothing is recorded; call record(parameters) at the start and after each step")
         problem, path = self.problem, np.array(self._rows)
         notes: tuple[str, ...] = ()
-        if network := self._network:
-            layouts = possible_layouts(network, self._shapes, _stated(layout) or self._layout)
-            chosen = chosen_layout(network, self.method, layouts, self._shapes, path, self._torch)
+        if self._layered:
+            layouts = possible_layouts(problem, self._shapes, _stated(layout) or self._layout)
+            chosen = chosen_layout(problem, self.method, layouts, self._shapes, path, self._torch)
             path = path.take(chosen.columns, axis=1)
             if len(layouts) > 1:
                 notes = (f"The recorded parameters were read as layout={chosen.arrays}.",)

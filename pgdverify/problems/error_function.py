@@ -128,6 +128,10 @@ class ErrorFunction(ABC):
         """The weights in groups, under the names that the user knows. If there are any, each weight is in one."""
         return {}
 
+    def arrays(self) -> dict[str, Positions]:
+        """`parts` in the shapes of their arrays, where a loop's own arrays must be matched to them."""
+        return {}
+
     def label(self, position: int) -> str:
         """What the user calls the weight at this position."""
         return f"w[{position}]"

@@ -74,11 +74,14 @@ class Problem(Measured):
     def biases(self) -> NDArray[np.bool_]:
         return self.model.bias_mask(self._inputs)
 
+    def arrays(self) -> dict[str, Positions]:
+        return self.model.parts(self._inputs)
+
     def parts(self) -> dict[str, Positions]:
-        return {name: places.ravel() for name, places in self.model.parts(self._inputs).items()}
+        return {name: places.ravel() for name, places in self.arrays().items()}
 
     def label(self, position: int) -> str:
-        for name, places in self.model.parts(self._inputs).items():
+        for name, places in self.arrays().items():
             for index in np.argwhere(places == position).tolist():
                 return f"{name}{index or ''}"
         raise IndexError(position)
