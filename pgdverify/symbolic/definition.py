@@ -6,11 +6,11 @@ derivative, which makes it independent of the printed formulas and of the kernel
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
+from pgdverify.errors import InputError
 from pgdverify.problems.activations import Activation, Identity, Logistic, Tanh
-from pgdverify.problems.models import Model, RecurrentNeuron
+from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
 
 type Number = Any
 """A sympy expression or an mpmath number; neither library is typed."""
@@ -68,10 +68,8 @@ class Definition:
 
     def sample_error(self, weights: Vector, sample: int) -> Number:
         """One sample's square error and a J-th of the penalty, so that the samples' errors add up to E."""
-        if isinstance(self.model, RecurrentNeuron):
-            output = next(islice(self.outputs(weights), sample, None))
-        else:
-            output = self._feed_forward(weights, self.inputs[sample])
+        rows = self.inputs[0 if self.model.sequential else sample : sample + 1]
+        *_, output = self._outputs(weights, rows)
         return square_error(self.targets[sample], output) + self.penalty(weights) / len(self.targets)
 
     def penalty(self, weights: Vector) -> Number:
@@ -81,17 +79,21 @@ class Definition:
         )
 
     def outputs(self, weights: Vector) -> Iterator[Number]:
+        return self._outputs(weights, self.inputs)
+
+    def _outputs(self, weights: Vector, rows: Sequence[Vector]) -> Iterator[Number]:
+        defined = {RecurrentNeuron: self._recurrent, FeedForward: self._feed_forward}
+        if type(self.model) not in defined:
+            raise InputError(f"{self.model!r} has no definition in exact arithmetic")
         output = 0
-        for row in self.inputs:
-            if isinstance(self.model, RecurrentNeuron):
-                output = self.activation(recurrent_input(weights, output, self._with_bias(row)))
-            else:
-                output = self._feed_forward(weights, row)
+        for row in rows:
+            output = defined[type(self.model)](weights, output, self._with_bias(row))
             yield output
 
-    def _feed_forward(self, weights: Vector, row: Vector) -> Number:
-        assert not isinstance(self.model, RecurrentNeuron)
-        inputs = self._with_bias(row)
+    def _recurrent(self, weights: Vector, previous: Number, inputs: Vector) -> Number:
+        return self.activation(recurrent_input(weights, previous, inputs))
+
+    def _feed_forward(self, weights: Vector, previous: Number, inputs: Vector) -> Number:
         outer = self.model.outer
         hidden = [
             self.activation(dot(weights[first : first + len(inputs)], inputs))
