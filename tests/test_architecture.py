@@ -2,6 +2,7 @@
 
 import ast
 import re
+import subprocess
 import sys
 import tomllib
 from importlib.metadata import packages_distributions
@@ -71,6 +72,17 @@ def test_imports_form_no_circle():
 def test_a_circle_would_be_seen():
     (widest, *_) = sorted(circles(IMPORTS | {"pgdverify.display": {"pgdverify.reports.html"}}), key=len)[::-1]
     assert {"display", "training.run", "claims.report", "reports.pages"} <= set(widest)
+
+
+def test_check_imports_the_lemmas_and_exact_arithmetic_only_when_asked():
+    code = """import sys, pgdverify as pv
+problem = pv.Problem(pv.FeedForward(), pv.datasets.logical_or(), pv.L2(0.1))
+for method in pv.Batch(0.5), pv.Online(0.5):
+    pv.check(pv.train(problem, method, 3))
+print(*sys.modules)"""
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=ROOT).split()
+    assert "pgdverify.checking.check" in loaded
+    assert not {"pgdverify.papers.lemmas", "sympy", "mpmath", "flint"} & set(loaded)
 
 
 def test_every_library_that_is_imported_is_declared():

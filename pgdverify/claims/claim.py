@@ -12,6 +12,9 @@ from pgdverify.findings import Finding, Verdict
 from pgdverify.training.run import Run
 lazy from pgdverify.symbolic.precise import PreciseRun
 
+# An alias is not evaluated, unlike the annotation of a field, so mpmath is not imported for it.
+type Precisely = Callable[[PreciseRun, Evidence, int], Sides]
+
 NO_THEOREM = "no theorem"
 ARITHMETIC = "floating point"
 """The source of a claim that is about the computation and not from a paper."""
@@ -53,7 +56,7 @@ class Claim:
     """Whether a report on the run lists the claim at all."""
     inequality: EveryStep | None = None
     """What it says of each step. That can be read off the path alone, so it has a meaning for any method."""
-    precisely: Callable[[PreciseRun, Evidence, int], Sides] | None = None
+    precisely: Precisely | None = None
     """Its two sides at a step, in high precision. Only a claim that has them can be falsified."""
     unpromised: str = ""
     """Why no theorem makes the claim of this run, if none does."""

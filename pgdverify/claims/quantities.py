@@ -4,7 +4,6 @@
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +13,13 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.problems.error_function import ErrorFunction
 lazy from pgdverify.symbolic.precise import PreciseProblem, PreciseRun
 
+type Precise = Callable[[PreciseProblem, Any], Any]
+
 
 class Quantity(NamedTuple):
     measured: Callable[[Evidence], Floats]
     """At each entry of a run, up to the first that is not finite."""
-    precise: Callable[[PreciseProblem, Any], Any]
+    precise: Precise
     """At given weights, in high precision."""
 
 
@@ -51,10 +52,9 @@ def precise_names(exact: PreciseRun) -> dict[str, Any]:
     return {**quantities, "radius": exact.problem.weight_bound}
 
 
-@dataclass(frozen=True)
 class _Entries:
-    exact: PreciseRun
-    quantity: Quantity
+    def __init__(self, exact: PreciseRun, quantity: Quantity) -> None:
+        self.exact, self.quantity = exact, quantity
 
     def __getitem__(self, entry: int) -> Any:
         return self.quantity.precise(self.exact.problem, self.exact.weights(entry))
