@@ -16,7 +16,7 @@ lazy from pgdverify.errors import InputError
 lazy from pgdverify.findings import Finding, Verdict
 lazy from pgdverify.formulas.derivatives import check_derivative
 lazy from pgdverify.loops.recorder import Recorder
-lazy from pgdverify.methods import Batch, Method, Online
+lazy from pgdverify.methods import SGD, Batch, Method, Online
 lazy from pgdverify.methods.rules import UpdateRule
 lazy from pgdverify.objectives.objective import Objective
 lazy from pgdverify.papers.reproduction import reproduce
@@ -41,6 +41,7 @@ lazy from pgdverify.verifier.verification import Verification
 
 __all__ = [
     "L2",
+    "SGD",
     "Batch",
     "Certificate",
     "Dataset",

@@ -2,5 +2,6 @@
 
 from pgdverify.methods.descent import Batch, Online
 from pgdverify.methods.method import Method
+from pgdverify.methods.sgd import SGD
 
-__all__ = ["Batch", "Method", "Online"]
+__all__ = ["SGD", "Batch", "Method", "Online"]
