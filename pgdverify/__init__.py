@@ -23,7 +23,7 @@ lazy from pgdverify.papers.reproduction import reproduce
 lazy from pgdverify.problems.activations import Identity, Logistic, Tanh
 lazy from pgdverify.problems.losses import Loss, SquaredError
 lazy from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
-lazy from pgdverify.problems.penalties import L2, Penalty
+lazy from pgdverify.problems.penalties import L1, L2, Penalty
 lazy from pgdverify.problems.problem import Problem
 lazy from pgdverify.proofs.certificate import Certificate
 lazy from pgdverify.proofs.rechecking import verify
@@ -40,6 +40,7 @@ lazy from pgdverify.training.train import train
 lazy from pgdverify.verifier.verification import Verification
 
 __all__ = [
+    "L1",
     "L2",
     "SGD",
     "Batch",

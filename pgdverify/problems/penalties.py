@@ -70,3 +70,22 @@ class L2(Penalty):
 
     def settings(self) -> dict[str, object]:
         return {"lambda": self.lam}
+
+
+@dataclass(frozen=True)
+class L1(Penalty):
+    """λ Σ |w_i|. At 0 its slope is taken as 0, as PyTorch takes it."""
+
+    name = "l1"
+    smooth = False
+    lam: float = setting(check=non_negative)
+    biases: bool = True
+
+    def value(self, w: Floats) -> Floats:
+        return np.asarray((self.lam * np.abs(w)).sum(axis=-1))
+
+    def gradient(self, w: Floats) -> Floats:
+        return np.asarray(self.lam * np.sign(w))
+
+    def weight_bound(self, level: float) -> float | None:
+        return level / self.lam if self.lam and level >= 0 else None
