@@ -21,8 +21,8 @@ lazy from pgdverify.methods.rules import UpdateRule
 lazy from pgdverify.objectives.objective import Objective
 lazy from pgdverify.papers.reproduction import reproduce
 lazy from pgdverify.problems.activations import Identity, Logistic, Tanh
-lazy from pgdverify.problems.losses import Loss, SquaredError
-lazy from pgdverify.problems.models import FeedForward, Model, RecurrentNeuron
+lazy from pgdverify.problems.losses import CrossEntropy, Loss, SquaredError
+lazy from pgdverify.problems.models import FeedForward, Linear, Model, RecurrentNeuron
 lazy from pgdverify.problems.penalties import L1, L2, Penalty
 lazy from pgdverify.problems.problem import Problem
 lazy from pgdverify.proofs.certificate import Certificate
@@ -45,12 +45,14 @@ __all__ = [
     "SGD",
     "Batch",
     "Certificate",
+    "CrossEntropy",
     "Dataset",
     "Falsification",
     "FeedForward",
     "Finding",
     "Identity",
     "InputError",
+    "Linear",
     "Logistic",
     "Loss",
     "Method",

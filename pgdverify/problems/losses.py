@@ -4,9 +4,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
+import numpy as np
+
 from pgdverify.arguments import Floats
 from pgdverify.parts import Part
-from pgdverify.problems.activations import Activation
+from pgdverify.problems.activations import Activation, Identity
 
 
 class Loss(Part, ABC):
@@ -43,3 +45,24 @@ class SquaredError(Loss):
 
     def settings(self) -> dict[str, object]:
         return {}
+
+
+@dataclass(frozen=True)
+class CrossEntropy(Loss):
+    """−t log σ(z) − (1 − t) log σ(−z), for a target t and the last layer's sum z.
+
+    It is written in |z|, so that it neither overflows nor rounds to 0 where the model is sure.
+    """
+
+    name = "cross-entropy"
+    output = Identity()
+    target_range = (0.0, 1.0)
+
+    def value(self, outputs: Floats, targets: Floats) -> Floats:
+        wrong_side = np.where(outputs > 0, 1 - targets, targets)
+        return np.asarray(wrong_side * np.abs(outputs) + np.log1p(np.exp(-np.abs(outputs))))
+
+    def slope(self, outputs: Floats, targets: Floats) -> Floats:
+        odds = np.exp(-np.abs(outputs))
+        unlikely = odds / (1 + odds)
+        return np.where(outputs > 0, (1 - targets) - unlikely, unlikely - targets)

@@ -199,3 +199,23 @@ class FeedForward(Model):
             "output_slope": output.slope,
         }
         return settings | {"activation": g.name, "slope": g.slope, "bias": self.bias}
+
+
+@dataclass(frozen=True)
+class Linear(Model):
+    """w·ξ, with no hidden layer and no activation. Weight order: inputs, bias."""
+
+    name = "linear"
+    bias: bool = True
+
+    def size(self, inputs: int) -> int:
+        return inputs + self.bias
+
+    def parts(self, inputs: int) -> dict[str, NDArray[np.intp]]:
+        return {"input weights": np.arange(inputs)} | ({"bias term": np.array(inputs)} if self.bias else {})
+
+    def describe(self, inputs: int) -> str:
+        return f"linear model with {counted(inputs, 'input')}"
+
+    def forward(self, weights: Floats, inputs: Floats) -> tuple[Floats, Backward]:
+        return np.matvec(inputs, weights), lambda slopes: np.vecmat(slopes, inputs)
