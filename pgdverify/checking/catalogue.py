@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from pgdverify.arguments import Floats
+from pgdverify.bounds.a_priori import Extent
 from pgdverify.claims.claim import ARITHMETIC, NO_THEOREM, Claim, Role
 from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
 from pgdverify.claims.evidence import Evidence, require_run
@@ -23,8 +27,6 @@ class NoTheorem(ConvergenceTheorem):
     """Stands in where none covers a run. Reports keep their usual claims, each with the reason."""
 
     reason: str
-    declared: bool
-    """Whether there is a method to hold the steps to."""
 
     def covers(self, problem: ErrorFunction, method: Method) -> bool:
         return False
@@ -38,18 +40,33 @@ class NoTheorem(ConvergenceTheorem):
     def _unpromised(self, claim: Claim) -> Claim:
         if claim.statement.source == ARITHMETIC:
             return claim
-        if claim.name == UPDATE_RULE.name and self.declared:
-            return UPDATE_RULE
         return replace(claim.citing(NO_THEOREM), unpromised=self.reason)
+
+
+@dataclass(frozen=True)
+class Uncovered(NoTheorem):
+    """With a method, the steps can still be held to it. No claim uses a constant, so none is measured."""
+
+    constant_name = ""
+
+    def _unpromised(self, claim: Claim) -> Claim:
+        return UPDATE_RULE if claim.name == UPDATE_RULE.name else super()._unpromised(claim)
+
+    def step_constants(self, run: Run, first: int, block: Floats) -> Floats:
+        return np.full((1, len(block) - 1), np.nan)
+
+    def constant_bound(self, run: Run, extent: Extent) -> float:
+        return np.inf
 
 
 def theorem_for(problem: ErrorFunction, method: Method | None) -> ConvergenceTheorem:
     if method is None:
-        return NoTheorem("No method is declared, so no theorem promises this.", declared=False)
+        return NoTheorem("No method is declared, so no theorem promises this.")
     for theorem in THEOREMS:
         if theorem.covers(problem, method):
             return theorem
-    return NoTheorem("No theorem covers this method on this problem.", declared=True)
+    subject = f"{type(method).__name__} on this problem" if problem.smooth else "an E with kinks"
+    return Uncovered(f"No theorem here covers {subject}.")
 
 
 def theorem_of(run: Run) -> ConvergenceTheorem:

@@ -39,7 +39,7 @@ def check(run: Run, lemmas: bool = False, prove: bool = False, time_limit: float
         title=title_of(run),
         findings=tuple(_proved(f, settled[f.claim]) if f.claim in settled else f for f in findings),
         settings=run.settings(),
-        constants={evidence.constant.name: evidence.constant},
+        constants={evidence.constant.name: evidence.constant} if theorem.constant_name else {},
         notes=notes,
         evidence=evidence,
         theorem=theorem,
@@ -72,10 +72,10 @@ def _seek_proofs(evidence: Evidence, time_limit: float) -> tuple[Mapping[str, st
         [] if certificate.verdict is Verdict.PROVED else [f"No proof of the limit: {certificate.explanation}"]
     )
     enclosure = constant_enclosure(evidence.run, time_limit)
-    if enclosure is None:
-        notes.append(f"{evidence.constant.symbol} could not be enclosed along the run.")
-    else:
+    if enclosure is not None:
         evidence.tighten_bound(enclosure)
+    elif symbol := evidence.constant.symbol:
+        notes.append(f"{symbol} could not be enclosed along the run.")
     return certificate.settled, tuple(notes)
 
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from pgdverify import progress
 from pgdverify.claims.selection import monotone_run, typed
+from pgdverify.engines import engine_for
 from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
 from pgdverify.methods import Method
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
 # A search brackets its boundary by factors of 4, then narrows it to 0.3 %.
@@ -40,9 +40,9 @@ class Ceiling(Figure):
 
 def is_quick(run: Run) -> bool:
     problem = run.problem
-    if not isinstance(problem, Problem) or problem.size > MOST_DENSE_WEIGHTS:
+    if run.method is None or (network := problem.kernels) is None or problem.size > MOST_DENSE_WEIGHTS:
         return False
-    return run.steps * problem.network.operations <= QUICK
+    return engine_for(problem, run.method).tuned and run.steps * network.operations <= QUICK
 
 
 def largest_monotone(run: Run, method: Method, methods: Callable[[float], list[Method]]) -> float | None:

@@ -8,12 +8,11 @@ from pgdverify.claims.every_step import EveryStep
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import NO_STEPS, compare, undecided_steps
 from pgdverify.evidence.allowance import UNDERFLOW
+from pgdverify.evidence.described import model_and_data
 from pgdverify.evidence.limit import FAR_OUTSIDE, Fate, growths
 from pgdverify.evidence.trace import outer_count
 from pgdverify.findings import Verdict
 from pgdverify.precision import DOUBLE_ROUNDOFF
-from pgdverify.problems.models import RecurrentNeuron
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.wording import exceeding, rounded_up
 
@@ -24,10 +23,12 @@ FELT = math.sqrt(DOUBLE_ROUNDOFF)
 
 def judge_bounded_activation(evidence: Evidence) -> Outcome:
     problem = evidence.run.problem
-    if not isinstance(problem, Problem):
+    if problem.definition() is None:
         return Outcome(Verdict.NOT_APPLICABLE, "The activations of this error function are not known.")
-    sentences = []
-    for activation in dict.fromkeys([problem.model.activation, problem.model.output_activation]):
+    if problem.kernels is None:
+        return Outcome(Verdict.NOT_APPLICABLE, "It is about the papers' networks with squared error and L2.")
+    sentences, (model, _) = [], model_and_data(problem)
+    for activation in dict.fromkeys([model.activation, model.output_activation]):
         value, first, second = (bound.value.item() for bound in activation_bounds(activation))
         if math.isinf(value):
             return Outcome(Verdict.UNMET, f"The {activation.name} activation is unbounded.")
@@ -43,10 +44,9 @@ def judge_bounded_weights(evidence: Evidence) -> Outcome:
         return Outcome(Verdict.INCONCLUSIVE, evidence.limit.reason)
     if not run.steps:
         return NO_STEPS
-    name, count, largest = "‖w‖", run.problem.size, outer.max()
-    if isinstance(run.problem, Problem):
-        name = "|w₀|" if isinstance(run.problem.model, RecurrentNeuron) else "‖w₀‖"
-        count = outer_count(run.problem)
+    name, count, largest = "‖w‖", outer_count(run.problem), outer.max()
+    if run.problem.kernels:
+        name = "|w₀|" if count == 1 else "‖w₀‖"
     fate = evidence.limit.fate
     if fate is Fate.DIVERGED and growths(run, evidence.trace.ending[-1])[:count].max() > FAR_OUTSIDE:
         return Outcome(Verdict.UNMET, f"{name} grows with the diverging run, to {largest:.3g}.", lhs=largest)
@@ -100,7 +100,7 @@ def judge_weight_bound(evidence: Evidence) -> Outcome:
         return Outcome(
             Verdict.NOT_APPLICABLE, "No bound on the weights is known to follow from this penalty."
         )
-    if bound is None or (not isinstance(problem, Problem) and (run.data_error < 0).any()):
+    if bound is None or (problem.kernels is None and (run.data_error < 0).any()):
         return Outcome(Verdict.NOT_APPLICABLE, "The bound needs a data error that is never negative.")
     name = "‖w‖" if problem.penalised.all() else "The norm of the penalised weights"
     norms, bounds = STAYS_WITHIN.sides(evidence)

@@ -20,7 +20,7 @@ from pgdverify.claims.inequality import (
 from pgdverify.claims.monotone import slow_climb
 from pgdverify.evidence.allowance import UNDERFLOW
 from pgdverify.findings import Verdict
-from pgdverify.problems.problem import Problem
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.wording import exceeding, rounded_up
 lazy from pgdverify.symbolic.precise import PreciseRun
 
@@ -53,8 +53,10 @@ def _judge(concession: Concession, evidence: Evidence) -> Outcome:
     symbol, bound = constant.symbol, constant.bound
     if math.isinf(bound):
         cause, remedy = "is not known here", "The objective's curvature_bound would decide"
-        if isinstance(run.problem, Problem):
+        if run.problem.kernels:
             cause, remedy = "overflows or does not exist here", "An enclosure (--prove) may decide"
+        elif run.problem.definition():
+            remedy = "One is derived only for the papers' networks with squared error and L2"
         return Outcome(
             Verdict.INCONCLUSIVE,
             f"An a priori bound on {symbol} {cause}, and the run's own largest {symbol} could not fail. {remedy}.",
@@ -66,7 +68,7 @@ def _judge(concession: Concession, evidence: Evidence) -> Outcome:
         fall = step_sizes * run.gradient_norm[steps] ** 2
         give, lets_rise = concession(evidence, fall)
         # A gradient whose square underflows still moves the weights, if η is large enough.
-        give += (abs(bound) + (run.problem.lam or 0.0)) * (step_sizes * UNDERFLOW) ** 2
+        give += (abs(bound) + run.problem.lam) * (step_sizes * UNDERFLOW) ** 2
         comparison = compare_errors(evidence, run.error[steps + 1], run.error[steps] + (give - fall))
     if comparison.failures.size:
         step = comparison.failures[0]
@@ -91,7 +93,7 @@ def _judge(concession: Concession, evidence: Evidence) -> Outcome:
     if undecided := undecided_steps(evidence, comparison):
         return undecided
     if lets_rise:
-        provable = isinstance(run.problem, Problem) and not constant.enclosed
+        provable = not (beyond_scope(run.problem, method) or constant.enclosed)
         remedy = "An enclosure (--prove) or a smaller η" if provable else "A smaller η"
         doubt = f"But that bound lets E rise, so it tests no descent. {remedy} may decide."
     elif constant.step is None:

@@ -11,6 +11,7 @@ from pgdverify.evidence.limit import Limit, find_limit
 from pgdverify.evidence.minimum import Minimum, nearby_minimum
 from pgdverify.evidence.trace import Trace, finite_entries, trace
 from pgdverify.loops.audit import Audit
+from pgdverify.loops.rules import unjudged
 from pgdverify.training.run import Run
 
 
@@ -58,9 +59,11 @@ class Evidence:
 
     @cached_property
     def audit(self) -> Audit | None:
-        """Of another program's steps against its method, if the run has both."""
+        """Of another program's steps against its method, if the run has both and they can be compared."""
         run = self.run
-        return Audit(run, self.allowance) if run.observed and run.method and self.entries > 1 else None
+        if not run.observed or run.method is None or self.entries < 2 or unjudged(run.problem, run.method):
+            return None
+        return Audit(run, self.allowance)
 
     def tighten_bound(self, bound: float) -> None:
         """Take another true bound on the constant, if it is the better one."""

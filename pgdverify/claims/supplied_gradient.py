@@ -12,9 +12,9 @@ from pgdverify.claims.claim import ARITHMETIC, Claim, Outcome, Role, Statement
 from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import told_apart
 from pgdverify.findings import Verdict
-from pgdverify.objectives.objective import Objective
 from pgdverify.objectives.parameters import type_name
 from pgdverify.objectives.taylor import HALF, Fault, taylor_test
+from pgdverify.problems.measured.error import Measured
 from pgdverify.problems.measured.function import Function, scales
 from pgdverify.problems.measured.noise import generic_direction
 from pgdverify.training.run import Run
@@ -31,12 +31,12 @@ HEADROOM = 2.0**-6
 
 
 def has_supplied_gradient(run: Run) -> bool:
-    return isinstance(run.problem, Objective) and any(part.supplied for part in run.problem.functions)
+    return isinstance(run.problem, Measured) and any(part.supplied for part in run.problem.functions)
 
 
 def judge_gradient_correct(evidence: Evidence) -> Outcome:
     objective = evidence.run.problem
-    assert isinstance(objective, Objective)
+    assert isinstance(objective, Measured)
     functions = [function for function in objective.functions if function.supplied]
     for function in functions:
         if outcome := _not_finite(evidence, function):
@@ -141,7 +141,7 @@ def _points(evidence: Evidence) -> Iterator[tuple[int | None, Floats]]:
 
 
 def _violation(
-    objective: Objective, function: Function, entry: int | None, faults: tuple[Fault, ...]
+    objective: Measured, function: Function, entry: int | None, faults: tuple[Fault, ...]
 ) -> Outcome:
     (coordinate, supplied, measured), *others = faults
     place = "Beside the start" if entry is None else f"At entry {entry}"

@@ -4,6 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
+import numpy as np
+
+from pgdverify.arguments import Floats
 from pgdverify.claims.advice import Figure
 from pgdverify.claims.claim import ARITHMETIC, Claim, Role
 from pgdverify.claims.convergence import ISOLATED_LIMIT, WEIGHTS_CONVERGE
@@ -27,6 +30,8 @@ PREMISES = (GRADIENT_CORRECT.name, UPDATE_RULE.name, WEIGHTS_MOVE.name)
 class ConvergenceTheorem(Dynamics, ABC):
     parts: Mapping[str, tuple[str, ...]]
     """The conclusions that stand under each of its numbers, such as "3.1"."""
+    assumes_first_step = False
+    """Whether it assumes its step-size condition of the first step alone, and derives it for the others."""
 
     @abstractmethod
     def covers(self, problem: ErrorFunction, method: Method) -> bool: ...
@@ -42,6 +47,10 @@ class ConvergenceTheorem(Dynamics, ABC):
     def advise(self, evidence: Evidence) -> dict[str, Figure]:
         """Limits on the step size and rates of convergence, for a run with a finite step."""
         return {}
+
+    def slack(self, margin: Floats, constant: Floats, eta: Floats, lam: Floats) -> Floats:
+        """How far each of some runs is from failing `step-size`, as a pure number, for a search to steer by."""
+        return margin / np.abs(constant)
 
     def names(self, run: Run, lemmas: bool = False) -> list[str]:
         """The claims that a report on the run lists."""

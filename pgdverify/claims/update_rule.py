@@ -11,6 +11,7 @@ from pgdverify.findings import Verdict
 from pgdverify.loops.audit import Audit
 from pgdverify.loops.comparison import Failure
 from pgdverify.loops.pooling import Estimate
+from pgdverify.loops.rules import unjudged
 from pgdverify.wording import counted, rounded_up
 
 # The rule is confirmed only if some step is known to within this share of its length.
@@ -21,6 +22,9 @@ FLOOR = 1e-3
 
 @np.errstate(all="ignore")
 def judge_update_rule(evidence: Evidence) -> Outcome:
+    run = evidence.run
+    if run.method and (reason := unjudged(run.problem, run.method)):
+        return Outcome(Verdict.NOT_APPLICABLE, reason)
     if (audit := evidence.audit) is None:
         return NO_STEPS
     if failure := audit.steps.failure:

@@ -9,10 +9,9 @@ from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
 from pgdverify.evidence.foreign_rounding import derivative_rounding, implied_step_size
-from pgdverify.methods import Batch, Method, Online
+from pgdverify.methods import Method
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
 Steps = NDArray[np.intp]
@@ -50,7 +49,7 @@ def update_rounding(
     resolution: float = 0.0,
 ) -> Floats:
     """The same for steps whose two ends have at most these norms."""
-    updates = len(problem.data) if isinstance(method, Online) and isinstance(problem, Problem) else 1
+    updates = 1 if method is None else method.updates(problem)
     stored = math.sqrt(problem.size) * resolution + UNDERFLOW
     return ROUNDINGS_IN_AN_UPDATE * updates * precision * norms + stored
 
@@ -150,8 +149,8 @@ class Allowance:
         """
         run = self._run
         bias = self.drift(steps)
-        if run.method is None or isinstance(run.method, Batch):
-            decay = min(run.precision, 2 * (run.method.eta if run.method else 0) * (run.problem.lam or 0))
+        if run.method is None or (run.method.sampling.whole and run.method.rule.plain):
+            decay = min(run.precision, 2 * (run.method.eta if run.method else 0) * run.problem.lam)
             bias = self.gradient_drift(steps) + decay * run.weight_norm[steps]
         return float(np.nan_to_num(run.gradient_norm[steps] @ bias, nan=np.inf))
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import safe_step_size
+from pgdverify.evidence.described import model_and_data
 from pgdverify.kernels.enclosures import error_ceilings
-from pgdverify.problems.problem import Problem
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.training.run import Run
 from pgdverify.verifier.doubles import arithmetic_fault
 
@@ -45,15 +46,16 @@ class Constant:
 def proved_safe_step_size(run: Run) -> float:
     """Below this η, batch descent from the run's start is proved monotone; 0 if no such η is known."""
     problem = run.problem
-    if not isinstance(problem, Problem) or not math.isfinite(run.error[0]):
+    if problem.kernels is None or not math.isfinite(run.error[0]):
         return 0.0
     return float(safe_step_sizes(problem, np.array([problem.lam]), run.start[None])[0])
 
 
-def safe_step_sizes(problem: Problem, lam: Floats, starts: Floats) -> Floats:
+def safe_step_sizes(problem: ErrorFunction, lam: Floats, starts: Floats) -> Floats:
     """The same for each of several starts with its own λ, from an enclosure of E there."""
-    levels = np.empty(len(starts))
+    levels, network = np.empty(len(starts)), problem.kernels
+    assert network is not None
     for value in np.unique(lam).tolist():
-        levels[lam == value] = error_ceilings(problem.network, starts[lam == value], value)
-    safe = safe_step_size(problem.model, problem.data, lam, problem.penalty.biases, levels)
+        levels[lam == value] = error_ceilings(network, starts[lam == value], value)
+    safe = safe_step_size(*model_and_data(problem), lam, problem.penalty.biases, levels)
     return np.where(np.isfinite(levels) & (arithmetic_fault() is None), safe, 0.0)

@@ -1,13 +1,15 @@
 """What the measurements on a run need to know of its method. A theorem says it for the methods that it covers."""
 
+import math
+
 import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import Extent, curvature_bound
 from pgdverify.evidence.allowance import weight_rounding
+from pgdverify.evidence.described import model_and_data
 from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.evidence.trace import Trace, norms
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
 
@@ -15,6 +17,8 @@ class Dynamics:
     """By itself it assumes nothing of the method, and measures C along whatever moves the weights make."""
 
     constant_name = "C"
+    stability_limit = math.nan
+    """A minimum repels where η times the Hessian's largest eigenvalue is above this, if it is known."""
     at_rest = "stand still"
     """What weights do that are the same after each step."""
 
@@ -34,13 +38,13 @@ class Dynamics:
 
     def constant_bound(self, run: Run, extent: Extent) -> float:
         problem = run.problem
-        if not isinstance(problem, Problem):
+        if problem.kernels is None:
             return problem.curvature_bound
-        return float(curvature_bound(problem.model, problem.data, extent))
+        return float(curvature_bound(*model_and_data(problem), extent))
 
     def safe_step_size(self, run: Run) -> float:
-        """Below this η, the method is proved monotone from the run's start; 0 if no such η is known."""
-        return 0.0
+        """Every smaller η is proved monotone from the run's start. 0 if none is found; NaN if none is sought."""
+        return math.nan
 
     def remedy(self, run: Run) -> str:
         """What may decide where the run is heading."""

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pgdverify.arguments import Floats
+from pgdverify.evidence.described import model_and_data
 from pgdverify.problems.activations import Identity, Tanh
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
 # Units of roundoff in g(1 − g) or 1 − g², where g near 1 is itself off by a few.
@@ -22,9 +22,11 @@ def derivative_rounding(run: Run, entries: NDArray[np.intp]) -> Floats:
     and times the hidden outputs or ‖w‖‖ξ‖; the Cauchy–Schwarz inequality sums these over the samples.
     """
     problem = run.problem
-    if not run.observed or not isinstance(problem, Problem):
+    if not run.observed or problem.definition() is None:
         return np.zeros(len(entries))
-    network, activations = problem.network, (problem.model.activation, problem.model.output_activation)
+    model, data = model_and_data(problem)
+    activations = model.activation, model.output_activation
+    inputs = np.column_stack([data.inputs, np.ones(len(data))]) if model.bias else data.inputs
     roundings = sum(
         TANH_ROUNDINGS if isinstance(g, Tanh) else LOGISTIC_ROUNDINGS * g.slope
         for g in activations
@@ -32,8 +34,8 @@ def derivative_rounding(run: Run, entries: NDArray[np.intp]) -> Floats:
     )
     steepest = max(g.derivative(0.0) for g in activations)
     with np.errstate(over="ignore", invalid="ignore"):
-        reach = np.linalg.norm(network.inputs) * (1 + steepest * run.weight_norm[entries])
-        reach += math.sqrt(network.samples * (network.hidden + 1))
+        reach = np.linalg.norm(inputs) * (1 + steepest * run.weight_norm[entries])
+        reach += math.sqrt(len(data) * (1 if model.sequential else model.units + 1))
         bound: Floats = roundings * run.precision * np.sqrt(2 * run.data_error[entries]) * reach
     return bound
 

@@ -12,8 +12,6 @@ from pgdverify.evidence.allowance import Allowance, update_rounding, weight_roun
 from pgdverify.evidence.arrival import arrival
 from pgdverify.evidence.dynamics import Dynamics
 from pgdverify.evidence.trace import LONGEST_CYCLE, TURNS, Trace, finite_entries, norms
-from pgdverify.methods import Batch, Online
-from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 
@@ -67,7 +65,7 @@ def find_limit(run: Run, trace: Trace, allowance: Allowance, dynamics: Dynamics)
 
 
 def has_constant_step(run: Run) -> bool:
-    return isinstance(run.method, Batch) or (isinstance(run.method, Online) and run.method.beta == 0)
+    return run.method is not None and run.method.schedule.constant
 
 
 @np.errstate(all="ignore")
@@ -83,7 +81,7 @@ def _diverges(run: Run, trace: Trace) -> bool:
     if not has_constant_step(run) or run.steps < DIVERGING_STEPS:
         return False
     # Small inputs or slopes need large weights. A bounded output keeps the data error under 4 E(w⁰) + 3J.
-    usual_error = max(abs(run.error[0]), len(run.problem.data) if isinstance(run.problem, Problem) else 0)
+    usual_error = max(abs(run.error[0]), run.problem.samples)
     if not (run.error[-1] / FAR_OUTSIDE > usual_error and _ends_growing(run.error)):
         return False
     grown = growths(run, trace.ending).max(axis=1)

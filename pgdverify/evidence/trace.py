@@ -8,9 +8,10 @@ import numpy as np
 from pgdverify import progress
 from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import Extent
+from pgdverify.evidence.described import model_and_data
 from pgdverify.kernels.analysis import online_constants
 from pgdverify.methods import Online
-from pgdverify.problems.models import FeedForward
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
 from pgdverify.training.run import Run
 
@@ -30,7 +31,7 @@ class Trace:
     sample_moves: Floats
     """Online only: B_n."""
     outer: Floats
-    """|w₀| or ‖w₀‖, which (A2) is about; ‖w‖ for a model of the user's own."""
+    """|w₀| or ‖w₀‖, which (A2) is about; ‖w‖ beyond the papers' networks."""
     penalised_norm: Floats
     ending: Floats
     """The weights at the last few entries."""
@@ -60,7 +61,7 @@ def trace(
             states, steps = slice(first, first + len(block)), slice(first, first + len(block) - 1)
             measured = step_constants(run, first, block)
             per_step[: len(measured), steps] = measured
-            if isinstance(problem, Problem):
+            if problem.kernels:
                 outer[states] = norms(block[:, : outer_count(problem)])
             if not problem.penalised.all():
                 penalised[states] = norms(block[:, problem.penalised])
@@ -77,10 +78,9 @@ def epoch_constants(problem: Problem, method: Online, first: int, block: Floats)
     return online_constants(problem.network, np.ascontiguousarray(block[:-1]), step_sizes, problem.lam)
 
 
-def outer_count(problem: Problem) -> int:
-    """How many of the first weights make up w₀."""
-    model = problem.model
-    return model.hidden + model.bias if isinstance(model, FeedForward) else 1
+def outer_count(problem: ErrorFunction) -> int:
+    """How many of the first weights make up w₀. Beyond the papers' networks, all do."""
+    return model_and_data(problem)[0].outer if problem.kernels else problem.size
 
 
 def norms(rows: Floats) -> Floats:

@@ -51,6 +51,11 @@ class ErrorFunction(ABC):
         return self.penalty.decay
 
     @property
+    def smooth(self) -> bool:
+        """Whether none of its parts is known to have a kink."""
+        return self.penalty.smooth
+
+    @property
     def kernels(self) -> Network | None:
         """The problem as the kernels read it, if they evaluate all of E."""
         return None

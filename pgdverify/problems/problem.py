@@ -55,6 +55,10 @@ class Problem(Measured):
         return int(self.data.inputs.shape[1])
 
     @property
+    def smooth(self) -> bool:
+        return self.penalty.smooth and self.loss.smooth
+
+    @property
     def kernels(self) -> Network | None:
         return self._network if self.penalty.is_quadratic else None
 

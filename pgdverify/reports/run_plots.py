@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,13 +18,15 @@ from pgdverify.claims.monotone import rises
 from pgdverify.claims.report import Report
 from pgdverify.errors import InputError
 from pgdverify.evidence.allowance import Steps
-from pgdverify.evidence.constant import Constant
+from pgdverify.evidence.dynamics import Dynamics
+from pgdverify.evidence.minimum import Minimum
 from pgdverify.evidence.spectrum import MOST_DENSE_WEIGHTS
-from pgdverify.methods import Batch, Online
 from pgdverify.papers.ding_wang.rates import predicted_batch_rate
 from pgdverify.papers.ding_wang.step_size import allowed_step_sizes
+from pgdverify.papers.ding_wang.theorem import DING_WANG
 from pgdverify.papers.shao_wu_liu.rates import predicted_online_rate
-from pgdverify.papers.shao_wu_liu.step_size import epoch_condition
+from pgdverify.papers.shao_wu_liu.step_size import epoch_condition, method_of
+from pgdverify.papers.shao_wu_liu.theorem import SHAO_WU_LIU
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, mathematical
 from pgdverify.reports.thinning import envelope, marked
@@ -91,7 +94,7 @@ def gradient(
     evidence = _evidence(subject)
     run = evidence.run
     # A geometric rate is straight on linear steps, unless the floor fills them; a power of n on logarithmic ones.
-    linear = not isinstance(run.method, Online) and _last_above_floor(run) * drawing.WIDE >= run.steps
+    linear = _unit(run) == "step" and _last_above_floor(run) * drawing.WIDE >= run.steps
     axes = _history_axes(evidence, ax, title, "norm of the gradient", linear)
     norms = run.gradient_norm[: evidence.entries + 1]
     drawing.fit_scale(axes, norms[envelope(norms)], logarithmic=True)
@@ -120,16 +123,16 @@ def constant(
             f"name is {name!r}; use one of {', '.join(known)}. check(run, lemmas=True) has the lemmas'"
         )
     chosen = known[name or evidence.constant.name]
-    own, method = chosen.name == evidence.constant.name, evidence.run.method
+    condition = _CONDITIONS.get(evidence.dynamics) if chosen.name == evidence.constant.name else None
     axes = _history_axes(evidence, ax, title, "constant")
+    if not chosen.name:
+        drawing.remark(axes, "no theorem covers this run")
+        return _finished(axes, evidence)
     values = chosen.per_step
-    shown, levels = values[envelope(values)], [chosen.bound]
-    needed = 1 / method.eta - (evidence.run.problem.lam or 0.0) if method else math.nan
-    if own and isinstance(method, Online):
-        # Only the least of them bears on the verdict.
-        levels.append(float(np.fmin.reduce(evidence.trace.allowed, initial=math.inf)))
-    elif own and method:
-        levels.append(needed)
+    shown, levels = (
+        values[envelope(values)],
+        [chosen.bound, *([condition.level(evidence)] if condition else [])],
+    )
     drawing.fit_scale(axes, shown, levels, peak=True)
     _curve(
         axes,
@@ -145,12 +148,8 @@ def constant(
     else:
         kind = "enclosed bound" if chosen.enclosed else "a priori bound"
         drawing.draw_level(axes, chosen.bound, kind, rounded_up, color=GREY, linestyle="--")
-    if own and isinstance(method, Online) and chosen.step is not None:
-        _epoch_condition(axes, evidence, chosen)
-    elif own and isinstance(method, Batch):
-        drawing.draw_level(axes, needed, r"$\eta$ needs $C$ under", rounded_down, color=GREEN, linestyle="-.")
-        unmet = np.flatnonzero(method.eta >= allowed_step_sizes(values, evidence.run.problem.lam or 0.0))
-        _marks(axes, marked(unmet, values), values, f"(24) unmet at {counted(len(unmet), 'step')}", UNMET)
+    if condition:
+        condition.draw(axes, evidence)
     return _finished(axes, evidence)
 
 
@@ -180,7 +179,7 @@ def _evidence(subject: Run | Report) -> Evidence:
 
 
 def _unit(run: Run) -> str:
-    return "epoch" if isinstance(run.method, Online) else "step"
+    return "step" if run.method is None or run.method.sampling.whole else "epoch"
 
 
 def _history_axes(
@@ -239,7 +238,26 @@ def _finished(axes: Axes, evidence: Evidence) -> Axes:
     return drawing.add_legend(axes)
 
 
-def _epoch_condition(axes: Axes, evidence: Evidence, gamma: Constant) -> None:
+def _largest_constant(evidence: Evidence) -> float:
+    assert evidence.run.method is not None
+    return 1 / evidence.run.method.eta - evidence.run.problem.lam
+
+
+def _step_condition(axes: Axes, evidence: Evidence) -> None:
+    run, values, needed = evidence.run, evidence.constant.per_step, _largest_constant(evidence)
+    assert run.method is not None
+    drawing.draw_level(axes, needed, r"$\eta$ needs $C$ under", rounded_down, color=GREEN, linestyle="-.")
+    unmet = np.flatnonzero(run.method.eta >= allowed_step_sizes(values, run.problem.lam))
+    _marks(axes, marked(unmet, values), values, f"(24) unmet at {counted(len(unmet), 'step')}", UNMET)
+
+
+def _largest_gamma(evidence: Evidence) -> float:
+    return float(np.fmin.reduce(evidence.trace.allowed, initial=math.inf))
+
+
+def _epoch_condition(axes: Axes, evidence: Evidence) -> None:
+    if (gamma := evidence.constant).step is None:
+        return
     allowed, unmet = evidence.trace.allowed, epoch_condition(evidence).failures
     axes.axhline(
         float(drawing.drawable(np.array(gamma.observed))),
@@ -259,28 +277,54 @@ def _last_above_floor(run: Run) -> int:
 
 def _predicted_rate(axes: Axes, evidence: Evidence, affordable: bool) -> None:
     """Only the slope is predicted, so the line is laid through a late entry of the run."""
-    run, method = evidence.run, evidence.run.method
-    if method is None or not run.steps or (isinstance(method, Online) and not method.beta):
+    run, draw = evidence.run, _RATES.get(evidence.dynamics)
+    if draw is None or not run.steps or (draw is _power_rate and not method_of(run).beta):
         return drawing.remark(axes, "no rate is predicted")
     if not affordable:
         return drawing.remark(axes, "with_advice() or --all adds the predicted rate")
-    minimum, norms = evidence.minimum, run.gradient_norm
-    if minimum is None:
+    if evidence.minimum is None:
         return drawing.remark(axes, "no minimum nearby to predict a rate")
-    if isinstance(method, Online):
-        power = predicted_online_rate(minimum, method)
-        entries = np.geomspace(max(run.steps / 30, 0.5), run.steps, 100)
-        heights = norms[-1] * (method.step_sizes([run.steps]) / method.step_sizes(entries)) ** power
-        label = rf"predicted: $\eta_n^{{{-power:.2g}}}\sim n^{{{power:.2g}}}$"
-    else:
-        factor = predicted_batch_rate(minimum, method.eta)
-        if factor >= 1:
-            return drawing.remark(axes, rf"the minimum repels: $\times${mathematical(factor)} a step")
-        anchor = _last_above_floor(run)
-        entries = np.geomspace(1, 1 + min(2 * anchor or run.steps, run.steps), 200) - 1
-        with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
-            heights = drawing.drawable(norms[anchor] * factor ** (entries - anchor))
-        digits = 2 - math.floor(math.log10(1 - factor))
-        label = rf"predicted: $\times${mathematical(factor, digits)} a step"
+    return draw(axes, run, evidence.minimum)
+
+
+def _power_rate(axes: Axes, run: Run, minimum: Minimum) -> None:
+    method = method_of(run)
+    power = predicted_online_rate(minimum, method)
+    entries = np.geomspace(max(run.steps / 30, 0.5), run.steps, 100)
+    heights = run.gradient_norm[-1] * (method.step_sizes([run.steps]) / method.step_sizes(entries)) ** power
+    _prediction(axes, entries, heights, rf"$\eta_n^{{{-power:.2g}}}\sim n^{{{power:.2g}}}$")
+
+
+def _geometric_rate(axes: Axes, run: Run, minimum: Minimum) -> None:
+    assert run.method is not None
+    factor = predicted_batch_rate(minimum, run.method.eta)
+    if factor >= 1:
+        return drawing.remark(axes, rf"the minimum repels: $\times${mathematical(factor)} a step")
+    anchor = _last_above_floor(run)
+    entries = np.geomspace(1, 1 + min(2 * anchor or run.steps, run.steps), 200) - 1
+    with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
+        heights = drawing.drawable(run.gradient_norm[anchor] * factor ** (entries - anchor))
+    digits = 2 - math.floor(math.log10(1 - factor))
+    return _prediction(axes, entries, heights, rf"$\times${mathematical(factor, digits)} a step")
+
+
+def _prediction(axes: Axes, entries: Floats, heights: Floats, rate: str) -> None:
+    label = f"predicted: {rate}"
     axes.plot(entries, heights, color=ORANGE, linestyle="--", linewidth=1.8, label=label, gid="predicted")
-    return None
+
+
+class _Condition(NamedTuple):
+    level: Callable[[Evidence], float]
+    """The most that the step size allows the constant to be."""
+    draw: Callable[[Axes, Evidence], None]
+
+
+# What each theorem adds to the plots. One that is not here adds nothing.
+_CONDITIONS: dict[Dynamics, _Condition] = {
+    DING_WANG: _Condition(_largest_constant, _step_condition),
+    SHAO_WU_LIU: _Condition(_largest_gamma, _epoch_condition),
+}
+_RATES: dict[Dynamics, Callable[[Axes, Run, Minimum], None]] = {
+    DING_WANG: _geometric_rate,
+    SHAO_WU_LIU: _power_rate,
+}

@@ -5,14 +5,17 @@ This is slow and independent of the kernels: it confirms counterexamples, and te
 
 from collections.abc import Callable, Iterable
 from functools import lru_cache, partial
-from typing import Self
+from typing import Any, Self
 
 import mpmath
+import numpy as np
 
 from pgdverify.arguments import whole_number
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
-from pgdverify.methods import Method, Online
+from pgdverify.methods import Method
+from pgdverify.methods.rules import Vectors
+from pgdverify.methods.schedules import Harmonic
 from pgdverify.problems.activations import Activation
 from pgdverify.problems.models import Model
 from pgdverify.problems.penalties import L2
@@ -166,24 +169,39 @@ class PreciseProblem:
 
 
 class PreciseRun:
-    """The method's path from `start`, followed only as far as it is asked for."""
+    """The method's path from `start`, by its own rule and order of samples, followed as far as it is asked for."""
 
     def __init__(self, problem: PreciseProblem, method: Method, start: Iterable[Number]) -> None:
-        self.problem, self._method, self._path = problem, method, [list(start)]
+        self.problem, self._method = problem, method
+        self._path = [[problem.context.convert(w) for w in start]]
+        zeros = _row([problem.context.zero] * len(self._path[0]))
+        self._state: Vectors = dict.fromkeys(method.rule.state, zeros)
+        self._updates = 0
 
     def step_size(self, step: int) -> Number:
-        method = self._method
-        return (
-            self.problem.step_size(method.eta, method.beta, step)
-            if isinstance(method, Online)
-            else method.eta
-        )
+        """(2.5) is exact here. Of any other schedule, the double that training uses counts as exact."""
+        if isinstance(schedule := self._method.schedule, Harmonic):
+            return self.problem.step_size(schedule.eta, schedule.beta, step)
+        return self.problem.context.convert(schedule.sizes([step]).item())
 
     def weights(self, entry: int) -> list[Number]:
-        take = self.problem.online_epoch if isinstance(self._method, Online) else self.problem.batch_step
+        samples = range(len(self.problem.definition.targets))
         for step in range(len(self._path) - 1, entry):
-            self._path.append(take(self._path[-1], self.step_size(step)))
+            w, eta = _row(self._path[-1]), _row([self.step_size(step)])
+            for batch in self._method.sampling.batches(len(samples), step):
+                if batch is None:
+                    gradient = _row(self.problem.gradient(w[0]))
+                else:
+                    gradient = sum(_row(self.problem.sample_gradient(w[0], j)) for j in samples[batch])
+                self._updates += 1
+                w, self._state = self._method.rule.update(w, self._state, gradient, eta, self._updates)
+            self._path.append(w[0].tolist())
         return self._path[entry]
+
+
+def _row(numbers: Vector) -> Any:
+    """As a rule takes a block of one run."""
+    return np.array([numbers], dtype=object)
 
 
 def _nudged(point: Vector, index: int, step: Number) -> list[Number]:

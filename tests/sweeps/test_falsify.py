@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 from types import SimpleNamespace
 
@@ -8,9 +7,9 @@ from support import cases
 from support.sweeps import OR, PARITY
 
 import pgdverify as pv
+from pgdverify.claims.monotone import MONOTONE
 from pgdverify.evidence import dynamics
 from pgdverify.sweeps import falsifying, quick_verdicts
-from pgdverify.sweeps.case import Case
 from pgdverify.sweeps.confirming import confirm
 
 
@@ -113,11 +112,11 @@ def test_a_wrong_bound_is_falsified(monkeypatch):
 
 def test_high_precision_confirms_a_real_rise_only():
     run = cases.f3()
-    case, finding = Case(run.problem, run.method, run.steps, run.start), pv.check(run)["monotone"]
-    confirmation = confirm(case, finding, lambda: True)
+    evidence, step = pv.check(run).evidence, pv.check(run)["monotone"].step
+    confirmation = confirm(evidence, MONOTONE, step, lambda: True)
     assert float(confirmation.lhs) == pytest.approx(run.error[41], rel=1e-14)
-    assert confirm(case, dataclasses.replace(finding, step=39), lambda: True) is None
-    assert confirm(case, finding, lambda: False) is None
+    assert confirm(evidence, MONOTONE, 39, lambda: True) is None
+    assert confirm(evidence, MONOTONE, step, lambda: False) is None
 
 
 def test_what_is_not_confirmed_is_not_reported(monkeypatch):

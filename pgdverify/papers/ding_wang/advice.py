@@ -1,8 +1,10 @@
 """Which η batch descent may use: what is proved, what the observed C allows, and what a search finds."""
 
+from dataclasses import replace
+
 from pgdverify.claims.advice import Ceiling, Figure, largest_monotone
 from pgdverify.claims.evidence import Evidence
-from pgdverify.methods import Batch, Method
+from pgdverify.methods import Method
 from pgdverify.papers.ding_wang import rates
 from pgdverify.papers.ding_wang.step_size import allowed_step_size, refuting_rise
 
@@ -10,7 +12,7 @@ from pgdverify.papers.ding_wang.step_size import allowed_step_size, refuting_ris
 def advise(evidence: Evidence, method: Method) -> dict[str, Figure]:
     constant, minimum = evidence.constant, evidence.minimum
     allowed = (
-        None if constant.step is None else allowed_step_size(constant.observed, evidence.run.problem.lam or 0)
+        None if constant.step is None else allowed_step_size(constant.observed, evidence.run.problem.lam)
     )
     safe = evidence.safe_step_size if refuting_rise(evidence) is None else None
     return {
@@ -18,7 +20,8 @@ def advise(evidence: Evidence, method: Method) -> dict[str, Figure]:
         "allowed_eta": Ceiling("1/(C + λ), not a safe η", allowed),
         "stable_eta": Ceiling("2/λ_max at limit, not a safe η", 2 / minimum.largest if minimum else None),
         "monotone_eta": Figure(
-            "largest monotone η found", largest_monotone(evidence.run, method, lambda eta: [Batch(eta)])
+            "largest monotone η found",
+            largest_monotone(evidence.run, method, lambda eta: [replace(method, eta=eta)]),
         ),
         "observed_rate": Figure("‖∇E‖ ratio a step, observed", rates.observed_batch_rate(evidence.run)),
         "predicted_rate": Figure(

@@ -9,7 +9,6 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.monotone import rises
 from pgdverify.claims.step_size import NO_CONSTANT, step_size_claim
 from pgdverify.findings import Verdict
-from pgdverify.problems.problem import Problem
 from pgdverify.wording import rounded_down
 
 
@@ -36,7 +35,7 @@ def allowed_step_sizes(constants: Floats | float, lam: Floats | float) -> Floats
 def _condition(evidence: Evidence) -> Outcome:
     method = evidence.run.method
     assert method is not None
-    eta, safe, lam = method.eta, evidence.safe_step_size, evidence.run.problem.lam or 0.0
+    eta, safe, lam = method.eta, evidence.safe_step_size, evidence.run.problem.lam
     if (step := refuting_rise(evidence)) is not None:
         explanation = (
             f"E rises at step {step}, which exact batch descent cannot do at η = {eta:g} from this start. "
@@ -51,8 +50,8 @@ def _condition(evidence: Evidence) -> Outcome:
         return NO_CONSTANT
     allowed = allowed_step_size(constant.observed, lam)
     proved = f"η < {rounded_down(safe)} is proved safe" if safe else "No η is proved safe"
-    # The user's function is only called, so its C comes from differences and has their error.
-    if not isinstance(evidence.run.problem, Problem) and eta < allowed <= eta * (1 + CONSTANT_ACCURACY):
+    # Outside the kernels, C comes from differences and has their error.
+    if evidence.run.problem.kernels is None and eta < allowed <= eta * (1 + CONSTANT_ACCURACY):
         explanation = (
             f"η is {eta:g}, which is the limit of (24) to within rounding. A smaller η would decide."
         )

@@ -1,5 +1,7 @@
 """Theorem 1: batch descent on the recurrent neuron and, by analogy, on any smooth error function."""
 
+from dataclasses import dataclass
+
 from pgdverify.arguments import Floats
 from pgdverify.claims.advice import Figure
 from pgdverify.claims.boundedness import BOUNDED_ACTIVATION, BOUNDED_WEIGHTS, WEIGHT_BOUND
@@ -13,14 +15,15 @@ from pgdverify.claims.theorem import ConvergenceTheorem
 from pgdverify.claims.update_rule import UPDATE_RULE
 from pgdverify.claims.weights_move import WEIGHTS_MOVE
 from pgdverify.evidence.constant import proved_safe_step_size
+from pgdverify.evidence.described import model_and_data
 from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.evidence.trace import Trace
-from pgdverify.methods import Batch, Method
+from pgdverify.methods import Method
 from pgdverify.papers.ding_wang.moves import step_moves
 from pgdverify.papers.ding_wang.step_size import STEP_SIZE
 from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.models import RecurrentNeuron
-from pgdverify.problems.problem import Problem
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_down
 lazy from pgdverify.papers.ding_wang.advice import advise
@@ -30,7 +33,7 @@ lazy from pgdverify.papers.ding_wang.lemmas import LEMMAS
 def _concession(evidence: Evidence, fall: Floats) -> tuple[Floats, bool]:
     run = evidence.run
     assert run.method is not None
-    share = (evidence.constant.bound + (run.problem.lam or 0.0)) * run.method.eta
+    share = (evidence.constant.bound + run.problem.lam) * run.method.eta
     return share * fall, share > 1
 
 
@@ -76,23 +79,30 @@ def _by_analogy(claim: Claim, problem: ErrorFunction) -> Claim:
     return claim.citing(f"by analogy with {'' if source.startswith('Theorem 1') else 'Theorem 1, '}{source}")
 
 
+@dataclass(frozen=True)
 class DingWang(ConvergenceTheorem):
+    stability_limit = 2.0
     parts = _PARTS
 
     def covers(self, problem: ErrorFunction, method: Method) -> bool:
-        return isinstance(method, Batch)
+        descends = method.sampling.whole and method.schedule.constant and method.rule.plain
+        # With a kink there is no constant C, and descent with a fixed η need not settle.
+        return descends and problem.smooth
 
     def stated(self, lemmas: bool = False) -> tuple[Claim, ...]:
         return _CLAIMS + LEMMAS if lemmas else _CLAIMS
 
     def claims(self, problem: ErrorFunction, lemmas: bool = False) -> tuple[Claim, ...]:
-        if isinstance(problem, Problem) and isinstance(problem.model, RecurrentNeuron):
+        if problem.kernels and isinstance(model_and_data(problem)[0], RecurrentNeuron):
             return self.stated(lemmas)
         return tuple(_by_analogy(claim, problem) for claim in self.stated(lemmas))
 
     def advise(self, evidence: Evidence) -> dict[str, Figure]:
         assert evidence.run.method is not None
         return advise(evidence, evidence.run.method)
+
+    def slack(self, margin: Floats, constant: Floats, eta: Floats, lam: Floats) -> Floats:
+        return 1 - eta * (constant + lam)
 
     def moves(self, run: Run, first: int, block: Floats) -> Floats:
         return step_moves(run, first, block)
@@ -101,16 +111,16 @@ class DingWang(ConvergenceTheorem):
         return proved_safe_step_size(run)
 
     def remedy(self, run: Run) -> str:
-        provable = isinstance(run.problem, Problem)
+        provable = not beyond_scope(run.problem, run.method)
         return "More steps or a proof (--prove) may decide." if provable else super().remedy(run)
 
     def instability(
         self, run: Run, trace: Trace, spectrum: Spectrum, balanced: Spectrum, tolerance: float
     ) -> str | None:
         assert run.method is not None
-        if run.method.eta * spectrum.largest < 2:
+        if run.method.eta * spectrum.largest < self.stability_limit:
             return None
-        limit = rounded_down(2 / spectrum.largest, 4)
+        limit = rounded_down(self.stability_limit / spectrum.largest, 4)
         return f"it repels at this η, which is above 2/λ_max = {limit}. A smaller η may decide."
 
 

@@ -1,7 +1,7 @@
 """Theorems 3.1 to 3.3: the online method on the feed-forward network."""
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 from pgdverify.arguments import Floats
@@ -29,8 +29,8 @@ from pgdverify.methods import Method, Online
 from pgdverify.papers.shao_wu_liu.rates import outlook
 from pgdverify.papers.shao_wu_liu.step_size import STEP_SIZE, method_of
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.models import FeedForward
 from pgdverify.problems.problem import Problem
+from pgdverify.proofs.scope import beyond_scope
 from pgdverify.training.run import Run
 from pgdverify.wording import rounded_down
 lazy from pgdverify.papers.shao_wu_liu.advice import advise
@@ -82,14 +82,15 @@ _PARTS = {
 }
 
 
+@dataclass(frozen=True)
 class ShaoWuLiu(ConvergenceTheorem):
+    assumes_first_step = True
     parts = _PARTS
     constant_name = "gamma"
     at_rest = "repeat every epoch"
 
     def covers(self, problem: ErrorFunction, method: Method) -> bool:
-        network = isinstance(problem, Problem) and isinstance(problem.model, FeedForward)
-        return network and isinstance(method, Online)
+        return isinstance(method, Online) and not beyond_scope(problem, method)
 
     def stated(self, lemmas: bool = False) -> tuple[Claim, ...]:
         return _CLAIMS + LEMMAS if lemmas else _CLAIMS
