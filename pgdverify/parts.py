@@ -7,6 +7,7 @@ import copy
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, Field, dataclass, field, fields
+from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -127,7 +128,12 @@ def option_words(part: Part) -> list[str]:
 
 def numbers(part: Part) -> dict[str, float]:
     """The fields that can differ between runs that are trained together."""
-    return {item.name: getattr(part, item.name) for item in fields(part) if type_of(item) is float}
+    return {name: getattr(part, name) for name in _number_fields(type(part))}
+
+
+@cache
+def _number_fields(kind: Any) -> list[str]:
+    return [item.name for item in fields(kind) if type_of(item) is float]
 
 
 def with_columns[P: Part](part: P, values: Mapping[str, Floats]) -> P:

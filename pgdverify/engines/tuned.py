@@ -34,13 +34,13 @@ class Tuned(Engine):
     ) -> Floats:
         final = starts.copy()
         eta, lam, beta = self._per_run(len(final), values)
-        job = Job(final, eta, lam, history, steps + 1, steps)
+        work = [Job(final, eta, lam, history, steps + 1, steps, beta=beta[0])]
         # A job has one β.
-        changes = (np.flatnonzero(np.diff(beta)) + 1).tolist() if values and "beta" in values else []
-        for first, end in pairwise([0, *changes, len(final)]):
-            _carry_out(
-                self._network, self._online, replace(job.rows(slice(first, end)), beta=beta[first]), threads
-            )
+        if values and "beta" in values:
+            ends = pairwise([0, *(np.flatnonzero(np.diff(beta)) + 1).tolist(), len(final)])
+            work = [replace(work[0].rows(slice(first, end)), beta=beta[first]) for first, end in ends]
+        for job in work:
+            _carry_out(self._network, self._online, job, threads)
         return final
 
     def advance(self, state: State, steps: int, values: Values = None) -> Block:
@@ -63,9 +63,12 @@ class Tuned(Engine):
             weights = path[-1].copy()
             yield first, path
 
-    def _per_run(self, runs: int, values: Values) -> list[Floats]:
-        names = zip(("eta", "lam", "beta"), self._numbers, strict=True)
-        return [np.full(runs, (values or {}).get(name, own), dtype=np.float64) for name, own in names]
+    def _per_run(self, runs: int, values: Values) -> Floats:
+        """Rows η, λ and β."""
+        rows = np.empty((3, runs))
+        for row, name in enumerate(("eta", "lam", "beta")):
+            rows[row] = (values or {}).get(name, self._numbers[row])
+        return rows
 
     def _follow(self, path: Floats, first: int, eta: float, lam: float, beta: float) -> None:
         """Fill the path from its first row, which is entry `first`."""
@@ -98,7 +101,7 @@ def _carry_out(network: Network, online: bool, job: Job, threads: int) -> None:
     share = -(-runs // (lanes * threads * (4 if threads > 1 else 1)))
     packs_at_once = max(1, min(BRIEF // pack_cost, share))
     bounds = sorted({*range(0, whole, packs_at_once * lanes), whole, runs})
-    parts = [job.rows(slice(first, end)) for first, end in pairwise(bounds)]
+    parts = [job.rows(slice(first, end)) for first, end in pairwise(bounds)] if len(bounds) > 2 else [job]
     # Threads start far apart in the history, or each would clear the same huge page of fresh memory.
     apart = -(-len(parts) // threads)
     parts = [part for turn in range(apart) for part in parts[turn::apart]]

@@ -25,7 +25,8 @@ def with_parameters[E: ErrorFunction, M: Method](problem: E, method: M, /, **val
         raise InputError(f"neither the problem nor the method has {name}; they have {', '.join(known)}")
 
     def changed[P: Part](part: P) -> P:
-        return replace(part, **{name: values[name] for name in numbers(part).keys() & values.keys()})
+        own = {name: values[name] for name in numbers(part).keys() & values.keys()}
+        return replace(part, **own) if own else part
 
     parts = {name: changed(part) for name, part in problem.adjustable().items()}
-    return problem.with_parts(**parts), changed(method)
+    return problem if parts == problem.adjustable() else problem.with_parts(**parts), changed(method)

@@ -41,6 +41,9 @@ class Penalty(Part, ABC):
 
     def evaluate(self, states: Floats, penalised: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """The value and the whole gradient at each row of `states`."""
+        if penalised.all():
+            states = np.ascontiguousarray(states)
+            return self.value(states), self.gradient(states)
         w, gradients = states.compress(penalised, axis=1), np.zeros(states.shape)
         gradients[:, penalised] = self.gradient(w)
         return self.value(w), gradients

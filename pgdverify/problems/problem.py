@@ -38,13 +38,13 @@ class Problem(Measured):
         self.model, self.data, self.penalty, self.loss = model, data, penalty, loss
         self.size, self.samples = model.size(self._inputs), len(data)
         require_memory(f"a model of {self.size} weights", WORKING_COPIES * self.size, "lower hidden")
-        self.penalised = ~self.biases | penalty.biases
+        self.penalised = np.ones(self.size, dtype=bool) if penalty.biases else ~self.biases
         self._rows = np.column_stack([data.inputs, np.ones(len(data))]) if model.bias else data.inputs
         # The kernels may have the data error without having the penalty.
         self._network = None
         if loss == SQUARED_ERROR:
             targets = np.ascontiguousarray(data.targets)
-            self._network = model.network(self._rows, targets, free_bias=not self.penalised.all())
+            self._network = model.network(self._rows, targets, free_bias=model.bias and not penalty.biases)
 
     def __repr__(self) -> str:
         loss = "" if self.loss == SQUARED_ERROR else f", loss={self.loss!r}"

@@ -20,7 +20,9 @@ def require_suitable(model: Model, data: Dataset, loss: Loss) -> None:
             f"{type(loss).__name__} needs an output with the activation {loss.output!r}, "
             f"and the model's is {model.output_activation!r}"
         )
-    low, high = loss.target_range or (-np.inf, np.inf)
+    if loss.target_range is None:
+        return
+    low, high = loss.target_range
     if data.targets.min() < low or data.targets.max() > high:
         raise InputError(
             f"the targets span {data.targets.min():g} to {data.targets.max():g}, "

@@ -31,12 +31,18 @@ class Runs:
     problem: ErrorFunction
     method: Method
     starts: Floats
-    values: Mapping[str, Floats]
-    """Each run's value of every parameter of the problem and the method."""
+    given: Mapping[str, Floats]
+    """Each run's value of the parameters that were given for each."""
     final: Floats
     error: Floats
     gradient_norm: Floats
     weight_norm: Floats
+
+    @cached_property
+    def values(self) -> dict[str, Floats]:
+        """Each run's value of every parameter of the problem and the method."""
+        shared = parameters(self.problem, self.method)
+        return {name: np.full(len(self), value) for name, value in shared.items()} | dict(self.given)
 
     @property
     def eta(self) -> Floats:
@@ -49,7 +55,7 @@ class Runs:
     @cached_property
     def data_error(self) -> Floats:
         """E without the penalty. It takes its memory, and a second training, only when asked for."""
-        settings = (self.error.shape[1] - 1, self.starts, self.values, available_threads())
+        settings = (self.error.shape[1] - 1, self.starts, self.given, available_threads())
         _, (_, errors) = _record(engine_for(self.problem, self.method), *settings, ("error", "data_error"))
         return np.asarray(errors)
 
@@ -59,7 +65,7 @@ class Runs:
     def __getitem__(self, index: int) -> Run:
         i = range(len(self))[index]
         history = (self.error[i], self.gradient_norm[i], self.weight_norm[i], None)
-        own = {name: values[i] for name, values in self.values.items()}
+        own = {name: values[i] for name, values in self.given.items()}
         problem, method = with_parameters(self.problem, self.method, **own)
         precision = problem.precision_at(self.starts[i])
         return Run(problem, method, self.starts[i], self.final[i], *history, precision=precision)
@@ -97,8 +103,7 @@ def train_many(
     given = {name: _per_run(problem, method, name, value, len(starts)) for name, value in others.items()}
     kept = ("error", "gradient_norm", "weight_norm")
     final, history = _record(engine, steps, starts, given, threads, kept)
-    shared = {name: np.full(len(starts), value) for name, value in parameters(problem, method).items()}
-    return Runs(problem, method, starts, shared | given, final, *history)
+    return Runs(problem, method, starts, given, final, *history)
 
 
 def _record(

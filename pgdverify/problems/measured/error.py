@@ -11,9 +11,9 @@ from pgdverify.kernels.jobs import History
 from pgdverify.parts import Part
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.problems.error_function import ErrorFunction
-from pgdverify.problems.measured.curvature import Hessian, step_constants
 from pgdverify.problems.measured.function import Function, length, lengths
-from pgdverify.problems.measured.noise import NoiseMeter, gradient_roundoff
+lazy from pgdverify.problems.measured.curvature import Hessian, step_constants
+lazy from pgdverify.problems.measured.noise import NoiseMeter, gradient_roundoff
 
 # C_m is given only if its error is below this share of it, or of the curvature that the step size tolerates.
 CONSTANT_SHARE = 1e-2

@@ -117,11 +117,13 @@ def scales(weights: Floats) -> Floats:
 def length(vector: Floats) -> float:
     """‖vector‖, with no overflow or underflow in the squares."""
     largest = float(np.abs(vector).max())
-    return largest * float(np.linalg.norm(vector / largest)) if 0 < largest < math.inf else largest
+    return largest * math.sqrt((unit := vector / largest).dot(unit)) if 0 < largest < math.inf else largest
 
 
 def lengths(rows: Floats) -> Floats:
-    """The same for each row."""
+    """The same for each row, bit for bit."""
+    if len(rows) == 1:
+        return np.array([length(rows[0])])
     largest = np.abs(rows).max(axis=1)
     usual = (largest > 0) & np.isfinite(largest)
     scaled = rows / np.where(usual, largest, 1.0)[:, None]
