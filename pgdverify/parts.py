@@ -52,6 +52,19 @@ class Part:
             if check := item.metadata.get("check") or _CHECKS.get(type_of(item)):
                 object.__setattr__(self, item.name, check(item.name, getattr(self, item.name)))
 
+    @property
+    def built_in(self) -> bool:
+        return type(self).__module__.startswith("pgdverify.")
+
+    def shaped(self, what: str, result: Floats, shape: tuple[int, ...]) -> Floats:
+        """A formula's result. One of another shape would be spread over the runs without a word."""
+        if getattr(result, "shape", None) != shape:
+            raise InputError(
+                f"the {what} of {type(self).__name__} has shape {np.shape(result)}; "
+                f"return an array of shape {shape}, whose first axis counts runs"
+            )
+        return result
+
     def settings(self) -> dict[str, object]:
         """The kind and its fields, as reports give them."""
         record = record_of(self)
@@ -103,7 +116,7 @@ def python_code(value: object) -> str:
     """The expression for a part or a plain value, where pgdverify is imported as pv."""
     if not isinstance(value, Part):
         return repr(value)
-    package = "pv." * type(value).__module__.startswith("pgdverify.")
+    package = "pv." * value.built_in
     arguments = ", ".join(f"{name}={python_code(item)}" for name, item in _values(value))
     return f"{package}{type(value).__name__}({arguments})"
 

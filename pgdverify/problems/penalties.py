@@ -41,12 +41,15 @@ class Penalty(Part, ABC):
 
     def evaluate(self, states: Floats, penalised: NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """The value and the whole gradient at each row of `states`."""
-        if penalised.all():
-            states = np.ascontiguousarray(states)
-            return self.value(states), self.gradient(states)
-        w, gradients = states.compress(penalised, axis=1), np.zeros(states.shape)
-        gradients[:, penalised] = self.gradient(w)
-        return self.value(w), gradients
+        whole = penalised.all()
+        w = np.ascontiguousarray(states) if whole else states.compress(penalised, axis=1)
+        values = self.shaped("value", self.value(w), w.shape[:1])
+        slopes = self.shaped("gradient", self.gradient(w), w.shape)
+        if whole:
+            return values, slopes
+        gradients = np.zeros(states.shape)
+        gradients[:, penalised] = slopes
+        return values, gradients
 
 
 @dataclass(frozen=True)

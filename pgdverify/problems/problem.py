@@ -146,15 +146,15 @@ class Problem(Measured):
             rows = slice(first, first + count)
             loss = self.loss if count >= len(states) else rows_of(self.loss, rows)
             outputs, backward = self.model.forward(np.ascontiguousarray(states[rows]), inputs)
-            errors[rows] = loss.value(outputs, targets).sum(axis=1)
-            gradients[rows] = backward(loss.slope(outputs, targets))
+            errors[rows] = loss.shaped("value", loss.value(outputs, targets), outputs.shape).sum(axis=1)
+            gradients[rows] = backward(loss.shaped("slope", loss.slope(outputs, targets), outputs.shape))
         return errors, gradients
 
     @property
     def functions(self) -> tuple[Function, ...]:
-        return Function(
-            "data error", self.size, self._data_error_at, supplied=False
-        ), *self._penalty_functions()
+        supplied = not (self.model.built_in and self.loss.built_in)
+        data_error = Function("data error", self.size, self._data_error_at, supplied=supplied)
+        return data_error, *self._penalty_functions()
 
     def _data_error_at(self, weights: Floats) -> tuple[Floats, Floats]:
         return self.data_errors(weights[None])

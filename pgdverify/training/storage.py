@@ -54,6 +54,8 @@ def _restore(header: Record, arrays: Record, given: ErrorFunction | None) -> Run
     except (InputError, TypeError, ValueError, KeyError, OverflowError) as error:
         raise Damaged(error) from None
 
+    parts, _ = saved.problem.definition() or ({}, None)
+    outside = given is not None or not all(part.built_in for part in parts.values())
     if not saved.observed:
         assert saved.method is not None
         again = train(saved.problem, saved.method, saved.steps, start=saved.start)
@@ -61,7 +63,7 @@ def _restore(header: Record, arrays: Record, given: ErrorFunction | None) -> Run
         if _same(again.final, saved.final) and _same(again.error, saved.error):
             return again
         if saved.path is None:
-            _require_same_error(saved.error[:1], again.error[:1], given)
+            _require_same_error(saved.error[:1], again.error[:1], outside)
             note = (
                 "Training here does not give the saved run's bits, and the file holds no path. This run was "
                 f"trained again from its start: it ends at E = {again.error[-1]:.17g}, "
@@ -72,7 +74,7 @@ def _restore(header: Record, arrays: Record, given: ErrorFunction | None) -> Run
         saved = replace(saved, observed=True, notes=(*saved.notes, note))
     assert saved.path is not None
     history = measure_path(saved.problem, saved.path)
-    _require_same_error(saved.error, history.error, given)
+    _require_same_error(saved.error, history.error, outside)
     measured = history._asdict()
     measured["recorded_data_error"] = measured.pop("data_error")
     return replace(saved, start=saved.path[0], final=saved.path[-1], **measured)
@@ -112,11 +114,11 @@ def _same(first: Floats, second: Floats) -> bool:
     return np.array_equal(first, second, equal_nan=True)
 
 
-def _require_same_error(saved: Floats, computed: Floats, given: ErrorFunction | None) -> None:
-    """Only a problem from the caller can be the wrong one."""
+def _require_same_error(saved: Floats, computed: Floats, outside: bool) -> None:
+    """Only code from outside the file and the package can be the wrong one."""
     with np.errstate(all="ignore"):
         differs = np.abs(computed - saved) > SAME_ERROR * (np.abs(saved) + abs(saved[0]))
-    if given is not None and differs.any():
+    if outside and differs.any():
         entry = int(differs.argmax())
         raise InputError(
             f"problem gives E = {computed[entry]:.6g} at entry {entry}, where the run has {saved[entry]:.6g}; "

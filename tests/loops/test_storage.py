@@ -70,6 +70,25 @@ def test_files_of_format_1_still_open():
     assert pv.check(observed)["update-rule"].verdict == "holds"
 
 
+def test_a_file_of_format_2_opens():
+    run = pv.load(FILES / "trained-format-2.npz")
+    assert run.problem.model == pv.FeedForward(2, pv.Logistic(0.5), pv.Identity())
+    assert (run.problem.penalty, run.problem.loss) == (pv.L1(0.01, biases=False), pv.CrossEntropy())
+    assert (run.method, run.steps, run.seed) == (pv.SGD(0.1, 0.9, nesterov=True), 10, 3)
+    assert pv.train(run.problem, run.method, 10, run.start).error[-1] == pytest.approx(
+        2.785427147127916, rel=1e-13
+    )
+    assert run.error[-1] == pytest.approx(2.785427147127916, rel=1e-13)
+
+
+@pytest.mark.parametrize(("method", "expected"), [(pv.Batch(0.1), 1), (pv.SGD(0.1), 2)])
+def test_format_2_is_written_only_where_format_1_would_be_misread(file, method, expected):
+    for problem in (r1().problem, pv.Objective(lambda w: w @ w, lambda w: 2 * w, 2, pv.L1(0.1))):
+        pv.train(problem, method, 3).save(file)
+        assert json.loads(str(np.load(file)["pgdverify_run"]))["format"] == expected
+        assert pv.load(file, problem).method == method
+
+
 def test_a_path_that_training_no_longer_gives_is_checked_as_observed(file):
     run = f1(steps=20)
     run.save(file)

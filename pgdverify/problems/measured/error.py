@@ -35,7 +35,7 @@ class Measured(ErrorFunction):
     def _penalty_functions(self) -> tuple[Function, ...]:
         if self.penalty.is_quadratic:
             return ()
-        return (Function("penalty", self.size, self._penalty_at, supplied=False),)
+        return (Function("penalty", self.size, self._penalty_at, supplied=not self.penalty.built_in),)
 
     def _penalty_at(self, weights: Floats) -> tuple[Floats, Floats]:
         return self.penalty.evaluate(weights[None], self.penalised)

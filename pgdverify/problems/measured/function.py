@@ -117,7 +117,11 @@ def scales(weights: Floats) -> Floats:
 def length(vector: Floats) -> float:
     """‖vector‖, with no overflow or underflow in the squares."""
     largest = float(np.abs(vector).max())
-    return largest * math.sqrt((unit := vector / largest).dot(unit)) if 0 < largest < math.inf else largest
+    return (
+        largest * math.sqrt((unit := vector.ravel("K") / largest).dot(unit))
+        if 0 < largest < math.inf
+        else largest
+    )
 
 
 def lengths(rows: Floats) -> Floats:
