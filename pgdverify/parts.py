@@ -141,7 +141,8 @@ def option_words(part: Part) -> list[str]:
 
 def numbers(part: Part) -> dict[str, float]:
     """The fields that can differ between runs that are trained together."""
-    return {name: getattr(part, name) for name in _number_fields(type(part))}
+    kind: Any = type(part)
+    return {name: getattr(part, name) for name in _number_fields(kind)}
 
 
 @cache
