@@ -1,6 +1,7 @@
 """Rounding in another program's gradient that the kernels' own formulas do not have."""
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from pgdverify.arguments import Floats
 from pgdverify.evidence.described import model_and_data
 from pgdverify.problems.activations import Identity, Tanh
+from pgdverify.problems.losses import Loss
 from pgdverify.training.run import Run
 
 # Units of roundoff in g(1 − g) or 1 − g², where g near 1 is itself off by a few.
@@ -20,11 +22,13 @@ def derivative_rounding(run: Run, entries: NDArray[np.intp]) -> Floats:
 
     That error in g′ is absolute, so it outlasts saturation. A sample's gradient has it times the residual,
     and times the hidden outputs or ‖w‖‖ξ‖; the Cauchy–Schwarz inequality sums these over the samples.
+    The loss's own slope may have an absolute error too, which takes the residual's place.
     """
     problem = run.problem
-    if not run.observed or problem.definition() is None:
+    if not run.observed or (definition := problem.definition()) is None:
         return np.zeros(len(entries))
     model, data = model_and_data(problem)
+    loss = cast(Loss, definition[0]["loss"])
     activations = model.activation, model.output_activation
     inputs = np.column_stack([data.inputs, np.ones(len(data))]) if model.bias else data.inputs
     roundings = sum(
@@ -36,7 +40,9 @@ def derivative_rounding(run: Run, entries: NDArray[np.intp]) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         reach = np.linalg.norm(inputs) * (1 + steepest * run.weight_norm[entries])
         reach += math.sqrt(len(data) * (1 if model.sequential else model.units + 1))
-        bound: Floats = roundings * run.precision * np.sqrt(2 * run.data_error[entries]) * reach
+        bound: Floats = roundings * run.precision * np.sqrt(2 * np.abs(run.data_error[entries])) * reach
+        if loss.slope_roundings:
+            bound += loss.slope_roundings * run.precision * math.sqrt(len(data)) * reach
     return bound
 
 

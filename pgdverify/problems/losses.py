@@ -21,6 +21,8 @@ class Loss(Part, ABC):
     """The activation that the model's output must have, if the loss needs a certain one."""
     target_range: ClassVar[tuple[float, float] | None] = None
     """Where the targets must lie, if the loss is not defined for all."""
+    slope_roundings: ClassVar[int] = 0
+    """The absolute error, in units of roundoff, that another program's slope may have however small it is."""
 
     @abstractmethod
     def value(self, outputs: Floats, targets: Floats) -> Floats:
@@ -57,6 +59,8 @@ class CrossEntropy(Loss):
     name = "cross-entropy"
     output = Identity()
     target_range = (0.0, 1.0)
+    # Others take σ(z) − t from the rounded σ.
+    slope_roundings = 2
 
     def value(self, outputs: Floats, targets: Floats) -> Floats:
         wrong_side = np.where(outputs > 0, 1 - targets, targets)

@@ -44,3 +44,16 @@ def test_an_output_activation_and_targets_outside_0_to_1_are_refused():
         pv.Problem(pv.FeedForward(), DATA, pv.L2(0), loss=pv.CrossEntropy())
     with pytest.raises(pv.InputError, match="targets span -1 to 1"):
         pv.Problem(pv.Linear(), pv.Dataset([[0], [1]], [-1, 1]), pv.L2(0), loss=pv.CrossEntropy())
+
+
+@pytest.mark.parametrize(("kept", "margin"), [(np.float32, 12), (np.float64, 30)])
+@pytest.mark.parametrize("factor", [1, 1.5])
+def test_a_loop_that_subtracts_the_target_from_a_rounded_sigmoid_is_no_fault(kept, margin, factor):
+    inputs = np.linspace(90, 110, 50, dtype=np.float32).astype(kept)[:, None]
+    problem = pv.Problem(pv.Linear(False), pv.Dataset(inputs, np.ones(50)), pv.L2(0), loss=pv.CrossEntropy())
+    path = [np.array([margin / 100], kept)]
+    for _ in range(20):
+        path.append(path[-1] - kept(factor / 8) * inputs.T @ (1 / (1 + np.exp(-inputs @ path[-1])) - 1))
+    finding = pv.check(pv.observe(problem, pv.Batch(1 / 8), np.array(path)))["update-rule"]
+    assert (finding.verdict == "violated") == (factor != 1)
+    assert "mixed precision" not in finding.explanation
