@@ -128,14 +128,14 @@ def option_of(item: Field[Any]) -> str:
 
 
 def option_words(part: Part) -> list[str]:
-    """The command-line options that give a part whose fields are numbers and switches."""
+    """The command-line options for a part's kind, numbers and switches. The command's default may not be its own."""
     words = [f"--{part.family}", part.name]
     for item in fields(part):
-        if (value := getattr(part, item.name)) is not item.default:
-            option, text = option_of(item), repr(value)
-            words += (
-                [option] if type_of(item) is bool else [f"{option}={text}"] if value < 0 else [option, text]
-            )
+        option, value = option_of(item), getattr(part, item.name)
+        if type_of(item) is bool:
+            words += [option] * (value != item.default)
+        elif type_of(item) in (int, float):
+            words += [f"{option}={value!r}"] if value < 0 else [option, repr(value)]
     return words
 
 

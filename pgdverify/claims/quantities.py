@@ -37,11 +37,11 @@ QUANTITIES = {
 }
 
 
-def measured_names(problems: Sequence[ErrorFunction]) -> dict[str, Any]:
-    """The functions, in doubles, for runs on these problems. A missing bound is NaN."""
+def measured_names(problems: Callable[[], Sequence[ErrorFunction]]) -> dict[str, Any]:
+    """The functions, in doubles, for some runs. `problems` gives each run's. A missing bound is NaN."""
 
     def radius(levels: Floats) -> Floats:
-        pairs = zip(problems, np.atleast_1d(levels).tolist(), strict=True)
+        pairs = zip(problems(), np.atleast_1d(levels).tolist(), strict=True)
         return np.array([problem.weight_bound(level) for problem, level in pairs], dtype=float)
 
     return {"radius": radius}

@@ -4,7 +4,6 @@ import argparse
 import sys
 from functools import partial
 
-from pgdverify.arguments import non_negative, positive
 from pgdverify.cli.output import add_json, require_writable, then_write
 from pgdverify.cli.problem_options import (
     LAMBDA,
@@ -14,8 +13,9 @@ from pgdverify.cli.problem_options import (
     method_name,
     problem_from,
 )
-from pgdverify.cli.ranges import numbers_in
+from pgdverify.cli.ranges import by_name, numbers_in
 from pgdverify.files import write_atomically
+from pgdverify.methods import Online
 from pgdverify.reports import falsify_report, json_report
 from pgdverify.sweeps import falsifying
 from pgdverify.sweeps.case import FALSIFIABLE
@@ -23,7 +23,7 @@ from pgdverify.sweeps.falsifying import Falsification, falsify, span
 from pgdverify.sweeps.pytest_case import IMPORTS
 
 # Theorem 1 sets no limit on η. The online paper asks for η₀ ≤ 1 and β < 1/η₀, and gives no least β.
-ETAS = {"batch": "0.01:100", "online": "0.01:1"}
+ETAS, ONLINE_ETAS = "0.01:100", "0.01:1"
 BETAS = "0.001:0.01"
 
 
@@ -38,9 +38,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("the search").add_argument
     default = "(default: %(default)s)"
     add("--claim", choices=FALSIFIABLE, metavar="NAME", default="monotone", help=f"%(choices)s {default}")
-    add("--eta", dest="etas", metavar="RANGE", help="default: {batch} batch, {online} online".format(**ETAS))
+    add("--eta", dest="etas", metavar="RANGE", help=f"default: {ETAS}, or {ONLINE_ETAS} online")
     add("--beta", dest="betas", metavar="RANGE", help=f"online only (default: {BETAS})")
-    add("--lambda", dest="lams", metavar="RANGE", default=str(LAMBDA), help=f"the penalty is λ‖w‖² {default}")
+    add("--lambda", dest="lams", metavar="RANGE", default=str(LAMBDA), help=f"the penalty's factor {default}")
+    add("--over", action="append", default=[], metavar="NAME=RANGE", help="any other number: momentum=0:0.9")
     add("--steps", dest="length", type=int, metavar="N", default=falsifying.STEPS, help=f"of a run {default}")
     add(
         "--start-scale",
@@ -98,20 +99,21 @@ def _layers(arguments: argparse.Namespace) -> bool:
 
 
 def _falsify(arguments: argparse.Namespace) -> Falsification:
-    name = method_name(changed(arguments, beta=arguments.betas))
-    etas = ETAS.get(name, ETAS["batch"]) if arguments.etas is None else arguments.etas
+    online = method_name(changed(arguments, beta=arguments.betas)) == Online.name
+    etas = (ONLINE_ETAS if online else ETAS) if arguments.etas is None else arguments.etas
     betas = BETAS if arguments.betas is None else arguments.betas
-    eta = span("--eta", numbers_in("--eta", etas, ":"), positive)
-    beta = span("--beta", numbers_in("--beta", betas, ":"), non_negative)
-    lam = span("--lambda", numbers_in("--lambda", arguments.lams, ":"), non_negative)
+    eta = span("--eta", numbers_in("--eta", etas, ":"))
+    beta = span("--beta", numbers_in("--beta", betas, ":"))
+    lam = span("--lambda", numbers_in("--lambda", arguments.lams, ":"))
     return falsify(
         problem_from(arguments, lam=lam.low),
-        method_from(arguments, eta.low),
+        method_from(arguments, eta.low, beta.low),
         arguments.claim,
         arguments.length,
         eta=eta,
         lam=lam,
-        beta=beta if name == "online" else None,
+        beta=beta if online else None,
+        over=by_name(arguments.over, partial(numbers_in, separator=":")),
         start_scale=arguments.reach,
         vary_data=arguments.vary_data,
         shrink=not arguments.no_shrink,

@@ -1,6 +1,7 @@
 """Several values in one option."""
 
 import math
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -41,6 +42,17 @@ def grid(option: str, text: str) -> list[float]:
 def _shortened(values: list[float]) -> list[float]:
     short = [values[0], *(float(f"{value:.{DIGITS}g}") for value in values[1:-1]), values[-1]]
     return short if short == sorted(set(short)) else values
+
+
+def by_name(options: Iterable[str], read: Callable[[str, str], list[float]]) -> dict[str, list[float]]:
+    """The values of each --over NAME=VALUES."""
+    values: dict[str, list[float]] = {}
+    for option in options:
+        name, equals, text = option.partition("=")
+        if not equals or name in values:
+            raise InputError(f"--over is {option!r}; give each name once, with = and then its values")
+        values[name] = read(f"--over {name}", text)
+    return values
 
 
 def seed_list(text: str) -> int | range | list[int]:

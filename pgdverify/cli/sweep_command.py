@@ -5,7 +5,6 @@ import shlex
 import sys
 from contextlib import nullcontext
 
-from pgdverify.arguments import non_negative, positive
 from pgdverify.cli import ranges
 from pgdverify.cli.output import TEXT_TABLES, add_output_options, page, require_writable, then_write
 from pgdverify.cli.problem_options import (
@@ -22,13 +21,14 @@ from pgdverify.cli.problem_options import (
     replay_command,
     steps_from,
 )
+from pgdverify.methods import Online
 from pgdverify.reports import json_report, sweep_report
 from pgdverify.sweeps.execution import dask_client
 from pgdverify.sweeps.plan import axis
 from pgdverify.sweeps.sweeping import SEEDS, sweep
 from pgdverify.training.train import START_SCALE
 
-ETAS = {"batch": "0.01:100:5", "online": "0.01,0.1,0.8"}
+ETAS, ONLINE_ETAS = "0.01:100:5", "0.01,0.1,0.8"
 BETAS = "0.001,1"
 
 
@@ -37,12 +37,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A LIST is numbers with commas; LOW:HIGH:N stands for N values spaced on a log scale."
     add_problem_options(parser, without=["--eta", "--beta", "--lambda", "--seed", "--start"])
     group = parser.add_argument_group("every combination of")
-    group.add_argument(
-        "--eta", dest="etas", metavar="LIST", help="default: {batch} batch, {online} online".format(**ETAS)
-    )
+    group.add_argument("--eta", dest="etas", metavar="LIST", help=f"default: {ETAS}, or {ONLINE_ETAS} online")
     group.add_argument("--beta", dest="betas", metavar="LIST", help=f"online only (default: {BETAS})")
     group.add_argument(
         "--lambda", dest="lams", metavar="LIST", default=str(LAMBDA), help="default: %(default)s"
+    )
+    group.add_argument(
+        "--over",
+        action="append",
+        default=[],
+        metavar="NAME=LIST",
+        help="any other number, as in momentum=0,0.9",
     )
     group.add_argument(
         "--seeds", metavar="N", default=str(SEEDS), help="a count, FIRST:STOP or A,B,C (default: %(default)s)"
@@ -57,22 +62,24 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     require_writable(arguments, "--csv", [arguments.csv], TEXT_TABLES)
-    name = method_name(changed(arguments, beta=arguments.betas))
-    eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ETAS.get(name, ETAS["batch"]))), positive)
-    lam = axis("--lambda", ranges.grid("--lambda", arguments.lams), non_negative)
-    beta = axis("--beta", ranges.grid("--beta", _given(arguments.betas, BETAS)), non_negative)
+    online = method_name(changed(arguments, beta=arguments.betas)) == Online.name
+    eta = axis("--eta", ranges.grid("--eta", _given(arguments.etas, ONLINE_ETAS if online else ETAS)))
+    lam = axis("--lambda", ranges.grid("--lambda", arguments.lams))
+    beta = axis("--beta", ranges.grid("--beta", _given(arguments.betas, BETAS)))
+    method, over = method_from(arguments, eta.min(), beta.min()), ranges.by_name(arguments.over, ranges.grid)
     seeds, steps = ranges.seed_list(arguments.seeds), steps_from(arguments)
-    problem = problem_from(arguments, lam=lam[0])
+    problem = problem_from(arguments, lam=lam.min())
     with nullcontext() if arguments.scheduler is None else dask_client(arguments.scheduler) as executor:
         try:
             result = sweep(
                 problem,
-                method_from(arguments, eta[0]),
+                method,
                 steps,
                 eta,
                 lam,
-                beta if name == "online" else None,
+                beta if online else None,
                 seeds,
+                over=over,
                 start_scale=START_SCALE if arguments.start_scale is None else arguments.start_scale,
                 threads=arguments.threads,
                 executor=executor,
@@ -86,6 +93,7 @@ def run(arguments: argparse.Namespace) -> int:
     command = replay_command(
         arguments, "sweep", eta=arguments.etas, lam=arguments.lams, beta=arguments.betas, steps=steps
     )
+    command += "".join(f" --over {shlex.quote(option)}" for option in arguments.over)
     command += f" --seeds {shlex.quote(arguments.seeds)}"
     with then_write((arguments.csv, result.to_csv), page(arguments, result, data=data, command=command)):
         if arguments.json:

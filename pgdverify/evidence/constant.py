@@ -40,7 +40,11 @@ class Constant:
 
     @property
     def symbol(self) -> str:
-        return "γ" if self.name == "gamma" else self.name
+        return symbol_of(self.name)
+
+
+def symbol_of(name: str) -> str:
+    return "γ" if name == "gamma" else name
 
 
 def proved_safe_step_size(run: Run) -> float:

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from rich.console import Console
 from rich.text import Text
 
-from pgdverify.problems.problem import Problem
+from pgdverify.evidence.described import model_and_data
 from pgdverify.reports.terminal import console, plain, verdict_text
 from pgdverify.reports.text import settings_line
 from pgdverify.sweeps.falsifying import Counterexample, Falsification
@@ -28,14 +28,13 @@ def document(results: Sequence[Falsification]) -> dict[str, object]:
 
 
 def _counterexample(found: Counterexample) -> dict[str, object]:
-    assert isinstance(found.run.problem, Problem)
-    data = found.run.problem.data
+    _, data = model_and_data(found.run.problem)
     return {
         **_run(found.run),
         "inputs": data.inputs,
         "targets": data.targets,
         "finding": asdict(found.finding),
-        "confirmation": found.confirmation._asdict(),
+        "confirmation": found.confirmation and found.confirmation._asdict(),
         "pytest": found.pytest_case,
         "original": _run(found.original),
     }
@@ -65,6 +64,7 @@ def _print_counterexample(terminal: Console, found: Counterexample) -> None:
     terminal.print()
     terminal.print(plain(f"The {found.run.problem.describe()}: {settings_line(found.run.settings())}."))
     terminal.print(plain(found.finding.explanation))
-    terminal.print(plain(str(found.confirmation)))
+    if found.confirmation:
+        terminal.print(plain(str(found.confirmation)))
     terminal.print()
     terminal.out(found.pytest_case, end="", highlight=False)

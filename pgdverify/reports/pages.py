@@ -6,17 +6,17 @@ from typing import NamedTuple, cast
 
 from matplotlib.axes import Axes
 
-from pgdverify.checking.catalogue import every_claim, theorem_of
+from pgdverify.checking.catalogue import every_claim
 from pgdverify.checking.check import check, title_of
 from pgdverify.claims.claim import Role
 from pgdverify.claims.report import Report
 from pgdverify.claims.theorem import PREMISES
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
-from pgdverify.methods import Online
 from pgdverify.papers.audit.catalogue import SYMBOLIC_CLAIMS
 from pgdverify.papers.authors import AUTHORS
 from pgdverify.papers.results import Reproduction
+from pgdverify.parts import python_code
 from pgdverify.proofs.certificate import Certificate
 from pgdverify.reports import run_plots, sweep_report
 from pgdverify.reports.failures import replay_code
@@ -24,7 +24,8 @@ from pgdverify.reports.images import plot_address
 from pgdverify.reports.paper_figures import draw_panel
 from pgdverify.reports.shell import pasteable
 from pgdverify.reports.sweep_plots import sweep_map
-from pgdverify.reports.text import conclusion, is_proof, settings_line
+from pgdverify.reports.text import conclusion, is_proof
+from pgdverify.sweeps.axes import USUAL, beyond_usual, symbol
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import CLAIM_NAMES, failure
 from pgdverify.training.run import Run
@@ -118,7 +119,7 @@ def run_page(run: Run) -> Page:
 
 def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
     """`data` holds the arguments that name the samples in a run's replay command, and `command` is the sweep's."""
-    plan, example = result.plan, result.run(0)
+    plan, (axes, constant) = result.plan, sweep_report.headings(result)
     claims = [
         {
             "name": claim.name,
@@ -131,21 +132,24 @@ def sweep_page(result: Sweep, data: Sequence[str] | None, command: str) -> Page:
                 pasteable(result.command(worst.row, data)) if data else f"pv.check(result.run({worst.row}))"
             ),
         }
-        for claim in theorem_of(example).claims(example.problem)
+        for claim in plan.theorems[0].claims(plan.problem)
         if claim.name in CLAIM_NAMES
     ]
     cells = len(result) // len(plan.seeds)
     seeds = len(plan.seeds) if isinstance(plan.seeds, range) else plan.seeds.tolist()
     content = {
         "result": result,
-        "online": isinstance(plan.method, Online),
+        "axes": axes,
+        "constant": constant,
+        "place": sweep_report.place,
+        "unjudged": sweep_report.unjudged(result),
         "summary": sweep_report.summary(result),
         "claims": claims,
         "plots": _sweep_plots(result),
         "cell_count": cells,
         "cells": result.cells() if cells <= MOST_CELLS_LISTED else [],
         "settings": sweep_report.settings(result) | {"seeds": seeds},
-        "replay": [pasteable(command)] if command else _sweep_code(result, example, seeds),
+        "replay": [pasteable(command)] if command else _sweep_code(result, seeds),
     }
     verdict = Verdict.HOLDS if result.ok else Verdict.VIOLATED
     return Page("sweep.html", sweep_report.title(result), sweep_report.conclusion(result), verdict, content)
@@ -200,14 +204,15 @@ def _run_plots(report: Report) -> list[Plot]:
 
 def _sweep_plots(result: Sweep) -> list[Plot]:
     plan = result.plan
-    apart = min(plan.shape[:3]) > 1 and len(plan.beta) <= MOST_BETAS_APART
-    fixed = {key: values[0] for key, values in (("eta", plan.eta), ("lambda", plan.lam)) if len(values) == 1}
+    betas = sorted(plan.axes["beta"].tolist()) if "beta" in plan.axes else []
+    apart = min(plan.shape[:3]) > 1 and len(betas) <= MOST_BETAS_APART
+    fixed = {name: values[0] for name, values in plan.axes.items() if len(values) == 1}
     drawn = []
     for claim in sorted(CLAIM_NAMES, key=lambda name: name != "monotone"):
         if claim == "monotone" or result.count(claim, failure(claim)):
-            for beta in sorted(plan.beta.tolist()) if apart else [None]:
-                only = plan.beta[0] if isinstance(plan.method, Online) and len(plan.beta) == 1 else beta
-                at = settings_line({"method": plan.method.settings()["method"], **fixed, "beta": only})
+            for beta in betas if apart else [None]:
+                shown = fixed if beta is None else fixed | {"beta": beta}
+                at = ", ".join(f"{symbol(name, plan.axes)} {value:g}" for name, value in shown.items())
                 caption = f"The share of {counted(len(plan.seeds), 'seed')} on which it is {failure(claim)}"
                 draw = partial(sweep_map, result, claim=claim, beta=beta)
                 drawn.append(_plot(claim, f"{caption}, at {at}." if at else f"{caption}.", draw))
@@ -224,11 +229,13 @@ def _replay_code(report: Report) -> list[str]:
     return [*replay_code(report.evidence.run)[:-1], f"report = pv.check(run{options})"]
 
 
-def _sweep_code(result: Sweep, example: Run, seeds: object) -> list[str]:
+def _sweep_code(result: Sweep, seeds: object) -> list[str]:
     plan = result.plan
-    beta = plan.beta.tolist() if isinstance(plan.method, Online) else None
+    axes = {name: values.tolist() for name, values in plan.axes.items()}
+    arguments = {"steps": plan.steps, **{name: axes.get(name) for name in USUAL}, "seeds": seeds}
+    arguments |= {"over": others} if (others := beyond_usual(axes)) else {}
+    listed = ", ".join(f"{name}={value}" for name, value in arguments.items())
     return [
-        *(line.replace("run.problem", "result.plan.problem") for line in replay_code(example)[:2]),
-        f"result = pv.sweep(problem, pv.{plan.method!r}, steps={plan.steps}, eta={plan.eta.tolist()}, "
-        f"lam={plan.lam.tolist()}, beta={beta}, seeds={seeds}, start_scale={plan.start_scale})",
+        *(line.replace("run.problem", "result.plan.problem") for line in replay_code(result.run(0))[:2]),
+        f"result = pv.sweep(problem, {python_code(plan.method)}, {listed}, start_scale={plan.start_scale})",
     ]

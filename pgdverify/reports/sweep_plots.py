@@ -1,4 +1,4 @@
-"""The map of a sweep: where in η, λ and β a claim fails."""
+"""The map of a sweep: where on its axes a claim fails."""
 
 from typing import NamedTuple
 
@@ -10,10 +10,11 @@ from matplotlib.ticker import PercentFormatter
 
 from pgdverify.arguments import Floats
 from pgdverify.errors import InputError
-from pgdverify.methods import Online
+from pgdverify.findings import Verdict
 from pgdverify.reports import drawing
 from pgdverify.reports.drawing import BLUE, GREY, VERMILION
 from pgdverify.reports.text import percentage
+from pgdverify.sweeps.axes import symbol
 from pgdverify.sweeps.result import Sweep
 from pgdverify.sweeps.rows import failure
 from pgdverify.wording import rounded_down
@@ -28,6 +29,7 @@ MOST_TICKS = 7
 MOST_VECTOR_CELLS = 1000
 # A boundary further than this factor from every η would squeeze the cells, so the legend names it instead.
 REACH = 30.0
+SYMBOLS = {"η": r"$\eta$", "η₀": r"$\eta_0$", "λ": r"$\lambda$", "β": r"$\beta$"}
 
 
 class Setting(NamedTuple):
@@ -64,36 +66,49 @@ def sweep_map(
 ) -> Axes:
     """The share of seeds on which `claim` fails, over η and λ, with a batch sweep's two boundaries.
 
-    β takes the place of a setting that does not vary, and a single varying setting gives a curve. Where all
-    three vary, `beta` picks one of its values; without it, they are pooled.
+    β or a further axis takes the place of a setting that does not vary, and a single varying setting gives a
+    curve. Axes beyond two are pooled, but `beta` picks one of β's values.
     """
     if not isinstance(result, Sweep):
         raise InputError(f"result is a {type(result).__name__}; give the result of sweep")
-    plan, online = result.plan, isinstance(result.plan.method, Online)
-    shares = result.shares(claim)[np.ix_(plan.eta.argsort(), plan.lam.argsort(), plan.beta.argsort())]
-    etas = Setting(r"$\eta_0$" if online else r"$\eta$", np.sort(plan.eta), logarithmic=True)
-    settings = [etas, Setting(r"$\lambda$", np.sort(plan.lam)), Setting(r"$\beta$", np.sort(plan.beta))]
+    plan, bounded = result.plan, result.plan.has_boundaries
+    grid = [plan.axes.get(name, np.zeros(1)) for name in plan.names]
+    labels = (SYMBOLS.get(shown := symbol(name, plan.axes), shown) for name in plan.names)
+    settings = [
+        Setting(label, np.sort(values), logarithmic=values is grid[0])
+        for label, values in zip(labels, grid, strict=True)
+    ]
+    ordered = np.ix_(*(values.argsort() for values in grid))
+    shares, unjudged = (
+        result.shares(claim)[ordered],
+        result.shares(claim, Verdict.NOT_APPLICABLE)[ordered] == 1,
+    )
+    # A cell where the claim applies to no run is left blank.
+    shares = np.ma.masked_array(shares, unjudged)
     if beta is not None:
-        if not online or beta not in plan.beta.tolist():
-            remedy = f"use one of {plan.beta.tolist()}" if online else "a batch sweep has none"
+        if "beta" not in plan.axes or beta not in grid[2].tolist():
+            remedy = f"use one of {grid[2].tolist()}" if "beta" in plan.axes else "a batch sweep has none"
             raise InputError(f"beta is {beta!r}; {remedy}")
         shares = shares[:, :, settings[2].values == beta]
     axes, label = drawing.axes_for(ax, title), f"seeds with {claim} {failure(claim)}"
     varying = [place for place, count in enumerate(shares.shape) if count > 1] or [0]
-    if not shares.any():
+    if unjudged.any():
+        drawing.remark(axes, f"it applies to no run{'' if unjudged.all() else ' where blank'}")
+    elif not shares.any():
         drawing.remark(axes, "no seed fails")
-    if len(varying) == 3:
-        drawing.remark(axes, rf"{len(plan.beta)} values of $\beta$ together")
     # Only against η can the boundaries be drawn.
-    sides = varying[:2] if online else sorted({0, *varying})
-    shares = shares.mean(axis=tuple(place for place in range(3) if place not in sides))
+    sides = sorted({0, *varying} if bounded else varying)[:2]
+    for place in sorted({*varying} - {*sides}):
+        drawing.remark(axes, f"{len(grid[place])} values of {settings[place].label} together")
+    shares = np.ma.filled(shares.mean(axis=tuple({*range(len(grid))} - {*sides})), np.nan)
     _label(axes, "x", settings[sides[0]])
     if len(sides) == 1:
         _curve(axes, settings[sides[0]], shares, label)
     else:
         _label(axes, "y", settings[sides[1]])
-    if not online:
-        _boundaries(axes, result, etas, np.array(axes.get_ylim()) if len(sides) == 1 else settings[1].edges)
+    if bounded:
+        heights = settings[1].edges if 1 in sides else np.array(axes.get_ylim())
+        _boundaries(axes, result, settings[0], heights)
     # After the boundaries, which may widen the axis and leave the cells no room for labels.
     if settings[sides[0]].logarithmic:
         drawing.plain_ticks(axes.xaxis)
@@ -141,7 +156,7 @@ def _cells(axes: Axes, columns: Setting, rows: Setting, shares: Floats, label: s
     on_axis = (axes.transScale + axes.transLimits).transform
     narrowest = np.diff(on_axis(np.column_stack([columns.edges, np.zeros(len(columns.edges))]))[:, 0]).min()
     if narrowest >= NARROWEST_LABELLED and len(rows.values) <= MOST_LABELLED_ROWS:
-        for row, column in np.argwhere(shares):
+        for row, column in np.argwhere(shares > 0):
             share = shares[row, column]
             text = f"{share:.0%}" if 0.01 <= share <= 0.99 else percentage(share)
             style = {"ha": "center", "va": "center", "color": "white" if share > 0.55 else "black"}

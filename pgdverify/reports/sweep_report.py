@@ -1,16 +1,18 @@
 """A sweep in the terminal, and as JSON. `data` holds the arguments that name the samples in a replay command."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from rich.table import Table
 from rich.text import Text
 
 from pgdverify.data.names import listed
+from pgdverify.evidence.constant import symbol_of
 from pgdverify.findings import Verdict
-from pgdverify.methods import Online
 from pgdverify.reports.shell import pasteable
 from pgdverify.reports.terminal import STYLES, console, plain
 from pgdverify.reports.text import number, percentage, settings_line
+from pgdverify.sweeps.axes import beyond_usual, symbol
 from pgdverify.sweeps.result import Cell, Sweep, Witness
 from pgdverify.sweeps.rows import CLAIM_NAMES, failure
 from pgdverify.wording import counted
@@ -20,7 +22,7 @@ MOST_CELLS_SHOWN = 60
 
 def document(result: Sweep, data: Sequence[str] | None = None) -> dict[str, object]:
     def witness(found: Witness | None) -> dict[str, object] | None:
-        return None if found is None else {**found._asdict(), "replay": result.command(found.row, data)}
+        return None if found is None else {**_fields(found), "replay": result.command(found.row, data)}
 
     return {
         "ok": result.ok,
@@ -30,13 +32,17 @@ def document(result: Sweep, data: Sequence[str] | None = None) -> dict[str, obje
         "counts": {claim: result.counts(claim) for claim in CLAIM_NAMES},
         "worst": {claim: witness(result.worst(claim)) for claim in CLAIM_NAMES},
         "cells": [
-            cell._asdict()
+            _fields(cell)
             | {"shares": {claim: cell.share(claim) for claim in CLAIM_NAMES}}
             | {"worst": {claim: witness(found) for claim, found in cell.worst.items()}}
             for cell in result.cells()
         ],
         "boundaries": result.boundaries()._asdict(),
     }
+
+
+def _fields(place: Cell | Witness) -> dict[str, Any]:
+    return {name: value for name, value in place._asdict().items() if name != "over" or value}
 
 
 def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
@@ -51,7 +57,7 @@ def print_sweep(result: Sweep, data: Sequence[str] | None = None) -> None:
     cells = len(result) // len(plan.seeds)
     if cells <= MOST_CELLS_SHOWN:
         terminal.print(plain("The share of seeds on which each claim fails:"))
-        terminal.print(_cells_table(result.cells()))
+        terminal.print(_cells_table(result))
     else:
         terminal.print(plain(f"--json lists each of the {cells:,} cells, and --csv each run."))
     for claim in CLAIM_NAMES:
@@ -87,11 +93,8 @@ def conclusion(result: Sweep) -> str:
 
 def settings(result: Sweep) -> dict[str, object]:
     plan = result.plan
-    grid = {
-        "eta": plan.eta.tolist(),
-        "lambda": plan.lam.tolist(),
-        "beta": plan.beta.tolist() if isinstance(plan.method, Online) else None,
-    }
+    axes = {name: values.tolist() for name, values in plan.axes.items()}
+    grid = {"eta": axes["eta"], "lambda": axes.get("lam"), "beta": axes.get("beta"), **beyond_usual(axes)}
     runs = {"steps": plan.steps, "seeds": len(plan.seeds), "start_scale": plan.start_scale}
     return plan.problem.settings() | plan.method.settings() | grid | runs
 
@@ -106,19 +109,32 @@ def _counts_table(result: Sweep) -> Table:
     return table
 
 
-def _cells_table(cells: Sequence[Cell]) -> Table:
-    online = cells[0].beta is not None
+def headings(result: Sweep) -> tuple[list[str], str]:
+    """The symbols of the axes, and that of the constant; "" if there is none."""
+    plan = result.plan
+    return [symbol(name, plan.axes) for name in plan.axes], symbol_of(plan.theorems[0].constant_name)
+
+
+def place(at: Cell | Witness) -> list[float]:
+    """On each of the axes."""
+    return [value for value in (at.eta, at.lam, at.beta, *at.over.values()) if value is not None]
+
+
+def unjudged(result: Sweep) -> dict[str, list[bool]]:
+    """For each claim, the cells where it applies to no run, so that no failure means nothing."""
+    return {c: (result.shares(c, Verdict.NOT_APPLICABLE) == 1).ravel().tolist() for c in CLAIM_NAMES}
+
+
+def _cells_table(result: Sweep) -> Table:
+    (axes, constant), blank = headings(result), unjudged(result)
     table = Table(box=None, padding=(0, 0, 0, 1), pad_edge=False)
-    for heading in [
-        *(["η₀", "λ", "β"] if online else ["η", "λ"]),
-        *CLAIM_NAMES,
-        f"max {'γ' if online else 'C'}",
-    ]:
+    for heading in [*axes, *CLAIM_NAMES, *[f"max {constant}"] * bool(constant)]:
         # Two lines for a heading with a hyphen leave the settings their room in 80 columns.
         table.add_column(plain(heading).plain.replace("-", "-\n"), justify="right", overflow="fold")
-    for cell in cells:
-        place = [f"{value:.4g}" for value in (cell.eta, cell.lam, cell.beta) if value is not None]
-        table.add_row(*place, *(_share(cell, claim) for claim in CLAIM_NAMES), number(cell.constant, 3))
+    for index, cell in enumerate(result.cells()):
+        shares = (Text("–", "dim") if blank[claim][index] else _share(cell, claim) for claim in CLAIM_NAMES)
+        values = (f"{value:.4g}" for value in place(cell))
+        table.add_row(*values, *shares, *[number(cell.constant, 3)] * bool(constant))
     return table
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from pgdverify.claims.claim import Claim
 from pgdverify.claims.evidence import Evidence
@@ -35,10 +35,9 @@ class Confirmation(NamedTuple):
 
 
 def confirm(evidence: Evidence, claim: Claim, step: int, in_time: Callable[[], bool]) -> Confirmation | None:
-    """None if exact training does not do the same, or cannot be followed in time."""
+    """None if exact training does not do the same, or cannot be followed in time. The problem is in the kernels."""
     run = evidence.run
-    problem = run.problem
-    assert isinstance(problem, Problem)
+    problem = cast(Problem, run.problem)
     assert run.method is not None
     assert claim.precisely is not None
     if problem.size**2 * len(problem.data) > MOST_STEP_OPERATIONS:

@@ -48,7 +48,7 @@ def on_threads(plan: Plan, chunks: Sequence[int], threads: int, receive: Receive
 
     # Without a summary, there is nothing for other threads to do but run ahead and fill the memory.
     runs = min(plan.chunk_runs, plan.runs)
-    operations = plan.run_operations * runs * suits_summary(plan.problem.network, plan.steps, runs)
+    operations = plan.run_operations * runs * suits_summary(plan.problem, plan.method, plan.steps, runs)
     perform([partial(summarise, chunk) for chunk in chunks], operations, threads, finish)
 
 

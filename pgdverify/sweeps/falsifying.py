@@ -1,24 +1,27 @@
 """Searching for a counterexample to a claim."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify import progress
-from pgdverify.arguments import finite_array, flag, non_negative, positive, whole_number
+from pgdverify.arguments import finite_array, flag, positive, whole_number
 from pgdverify.checking.catalogue import evidence_for, finding_on
-from pgdverify.claims.claim import Claim
+from pgdverify.claims.claim import NO_THEOREM, Claim
 from pgdverify.errors import InputError
 from pgdverify.findings import Finding, Verdict
-from pgdverify.methods import Method, Online
+from pgdverify.methods import Method
+from pgdverify.methods.parameters import with_parameters
 from pgdverify.parts import numbers
-from pgdverify.problems.problem import Problem
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.sweeps import shrinking
+from pgdverify.sweeps.axes import USUAL, symbol, varied
 from pgdverify.sweeps.case import FALSIFIABLE, Case
 from pgdverify.sweeps.confirming import Confirmation, confirm
-from pgdverify.sweeps.plan import require_compiled, require_schedule, require_steps
+from pgdverify.sweeps.plan import require_steps
 from pgdverify.sweeps.pytest_case import pytest_source
 from pgdverify.sweeps.search import Space, Span, generations
 from pgdverify.training.run import Run
@@ -40,7 +43,8 @@ class Counterexample:
     run: Run
     finding: Finding
     """As `check` gives it, with the hypotheses that the run does not meet."""
-    confirmation: Confirmation
+    confirmation: Confirmation | None
+    """None for a problem outside the kernels, which has no definition in high precision."""
     pytest_case: str
     original: Run
     """The run that the search found, before it was shrunk."""
@@ -64,7 +68,7 @@ class Falsification:
 
 
 def falsify(
-    problem: Problem,
+    problem: ErrorFunction,
     method: Method,
     claim: str = "monotone",
     steps: int = STEPS,
@@ -72,6 +76,7 @@ def falsify(
     eta: ArrayLike | None = None,
     lam: ArrayLike | None = None,
     beta: ArrayLike | None = None,
+    over: Mapping[str, ArrayLike] | None = None,
     start_scale: float = START_SCALE,
     vary_data: bool = False,
     shrink: bool = True,
@@ -81,39 +86,46 @@ def falsify(
 ) -> Falsification:
     """Search starts in ±`start_scale` for a run that violates `claim`, shrink it, and confirm it in high precision.
 
-    `eta`, `lam` and `beta` may be ranges (low, high) to search as well. `vary_data` also tries small invented data
-    sets. The search, the shrinking and the confirmation each stop after `time_limit` seconds.
+    `eta`, `lam`, `beta` and, by name, any other number in `over` may be ranges (low, high) to search as well.
+    `vary_data` also tries small invented data sets. The search, the shrinking and the confirmation each stop after
+    `time_limit` seconds.
     """
-    require_compiled(problem, method)
-    require_schedule(method, beta)
+    spans = {
+        name: span(name, ends, logarithmic=name in USUAL)
+        for name, ends in varied(problem, method, (eta, lam, beta), over).items()
+    }
     if not isinstance(claim, str) or claim not in FALSIFIABLE:
         raise InputError(f"claim is {claim!r}; use one of the conclusions: {', '.join(FALSIFIABLE)}")
-    space = Space(
-        problem,
-        method,
-        require_steps(whole_number("steps", steps, least=1)),
-        span("eta", method.eta if eta is None else eta, positive),
-        span("lam", problem.lam if lam is None else lam, non_negative),
-        span("beta", numbers(method).get("beta", 0.0) if beta is None else beta, non_negative),
-        require_scale(start_scale),
-        flag("vary_data", vary_data),
-    )
-    if claim == "weight-bound" and space.lam.high == 0:
-        raise InputError("lam is 0, where weight-bound has no meaning; use a number above 0")
+    with_parameters(problem, method, **{name: ends.low for name, ends in spans.items()})
+    highest = with_parameters(problem, method, **{name: ends.high for name, ends in spans.items()})
+    steps = require_steps(whole_number("steps", steps, least=1))
+    space = Space(*highest, steps, spans, require_scale(start_scale), flag("vary_data", vary_data))
+    if vary_data and problem.definition() is None:
+        raise InputError(f"the {problem.describe()} has no samples to vary; leave vary_data out")
+    if claim == "weight-bound" and space.problem.weight_bound(1.0) is None:
+        raise InputError(
+            "the penalty is 0 or bounds no weights, so weight-bound has no meaning; use one that does"
+        )
+    made = Case(*highest, steps, np.zeros(problem.size)).claim(claim)
+    if made.unpromised and not made.inequality:
+        raise InputError(
+            f"{made.unpromised} So {claim} cannot be judged; use finite, monotone or weight-bound"
+        )
     hunt = _Hunt(space, FALSIFIABLE[claim], flag("shrink", shrink), positive("time_limit", time_limit))
     return hunt.search(whole_number("runs", runs, least=1), whole_number("seed", seed, least=0))
 
 
-def span(name: str, values: ArrayLike, require: Callable[[str, float], float]) -> Span:
+def span(name: str, values: ArrayLike, logarithmic: bool = True) -> Span:
     ends = finite_array(name, values).ravel().tolist()
-    if not 1 <= len(ends) <= 2 or not (ends[0] == ends[-1] or 0 < ends[0] < ends[-1]):
-        raise InputError(
-            f"{name} is {ends}; give one number, or a range from low to high with 0 < low < high"
-        )
-    return Span(require(name, ends[0]), ends[-1])
+    least, order = (0.0, "0 < low < high") if logarithmic else (-np.inf, "low < high")
+    if not 1 <= len(ends) <= 2 or not (ends[0] == ends[-1] or least < ends[0] < ends[-1]):
+        raise InputError(f"{name} is {ends}; give one number, or a range from low to high with {order}")
+    return Span(ends[0], ends[-1])
 
 
 def _reach(finding: Finding) -> str:
+    if finding.source == NO_THEOREM:
+        return f" No theorem here promises {finding.claim} of this run, so it contradicts none."
     if not finding.unmet:
         return ""
     return (
@@ -181,13 +193,16 @@ class _Hunt:
             run = case.run()
             finding = finding_on(evidence := evidence_for(run), self.claim.name, asked=True)
             assert finding.step is not None
-            if confirmation := confirm(evidence, case.claim(finding.claim), finding.step, in_time):
-                found = Counterexample(
-                    run, finding, confirmation, pytest_source(case, finding), original.run()
+            confirmation, explanation = None, f"Found among {self._extent()}.{_reach(finding)}"
+            if case.problem.kernels is None:
+                explanation += (
+                    " It fails beyond rounding, but this problem cannot be repeated in high precision."
                 )
-                explanation = f"Found among {self._extent()}.{_reach(finding)}"
-                return Falsification(self.claim.name, self.searched, explanation, found)
-        if starting_well and self.shrink and isinstance(original.method, Online):
+            elif not (confirmation := confirm(evidence, case.claim(finding.claim), finding.step, in_time)):
+                continue
+            found = Counterexample(run, finding, confirmation, pytest_source(case, finding), original.run())
+            return Falsification(self.claim.name, self.searched, explanation, found)
+        if starting_well and self.shrink and original.theorem.assumes_first_step:
             # Keeping to (5.12) can leave a case too large to confirm.
             return self._finish(original, starting_well=False)
         self.unconfirmed += 1
@@ -206,10 +221,11 @@ class _Hunt:
 
     def _extent(self) -> str:
         space = self.space
-        online = isinstance(space.method, Online)
-        rates = f"η₀ {space.eta}, β {space.beta}" if online else f"η {space.eta}"
+        # The method's own numbers come first.
+        names = sorted(space.spans, key=lambda name: name not in numbers(space.method))
+        ranges = ", ".join(f"{symbol(name, names)} {space.spans[name]}" for name in names)
+        length = counted(space.steps, "step" if space.method.sampling.whole else "epoch")
         return (
-            f"{counted(self.searched, 'run')} of {counted(space.steps, 'epoch' if online else 'step')} of the "
-            f"{space.problem.describe()}{' and on invented samples' * space.vary_data}, with {rates}, "
-            f"λ {space.lam} and starts in ±{space.start_scale:g}"
+            f"{counted(self.searched, 'run')} of {length} of the {space.problem.describe()}"
+            f"{' and on invented samples' * space.vary_data}, with {ranges} and starts in ±{space.start_scale:g}"
         )

@@ -5,10 +5,12 @@ import numpy as np
 from pgdverify.arguments import Floats
 from pgdverify.checking.catalogue import theorem_of
 from pgdverify.claims.evidence import Evidence
+from pgdverify.engines import engine_for
 from pgdverify.kernels.jobs import Job, advance_batch
-from pgdverify.kernels.network import Network
 from pgdverify.kernels.summary import fits_in_packs, summarise
-from pgdverify.methods import Online
+from pgdverify.methods import Method
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.sweeps.axes import USUAL
 from pgdverify.sweeps.quick_verdicts import fill_sure_verdicts, weight_bounds
 from pgdverify.sweeps.rows import CLAIM_NAMES, NO_STEP, WITH_MARGIN, Rows, code, row_type
 from pgdverify.sweeps.trials import Trials
@@ -23,7 +25,9 @@ MOST_LONE_STEPS = 100_000
 CEILING_SHARE = 1 - 2.0**-50
 
 
-def suits_summary(network: Network, steps: int, runs: int) -> bool:
+def suits_summary(problem: ErrorFunction, method: Method, steps: int, runs: int) -> bool:
+    if (network := problem.kernels) is None or not engine_for(problem, method).tuned:
+        return False
     return fits_in_packs(network) and (
         runs >= FEWEST_PACKED_RUNS or network.operations <= CHEAP_OPERATIONS or steps > MOST_LONE_STEPS
     )
@@ -37,39 +41,40 @@ def summarise_trials(trials: Trials, stop: Floats) -> Rows:
     """Rows marked `replayed` are still to be judged. Once `stop` is set, all are."""
     rows = np.zeros(len(trials), row_type(trials.problem.size))
     rows["replayed"] = True
-    network = trials.problem.network
-    if not suits_summary(network, trials.steps, len(trials)):
+    network = trials.problem.kernels
+    if network is None or not suits_summary(trials.problem, trials.method, trials.steps, len(trials)):
         return rows
+    eta, lam, beta = map(trials.column, USUAL)
     weights, start_error = np.array(trials.starts, order="C"), np.zeros(len(trials))
-    advance_batch(
-        network, Job(weights, trials.eta, trials.lam, (start_error[:, None], None, None, None)), stop
-    )
+    advance_batch(network, Job(weights, eta, lam, (start_error[:, None], None, None, None)), stop)
     with np.errstate(over="ignore"):
-        ceiling = weight_bounds(start_error, trials.lam) ** 2 * CEILING_SHARE
-    settings = np.column_stack([trials.eta, trials.lam, trials.beta, ceiling])
-    found = summarise(network, weights, settings, trials.steps, trials.online, stop)
+        ceiling = weight_bounds(start_error, lam) ** 2 * CEILING_SHARE
+    settings = np.column_stack([eta, lam, beta, ceiling])
+    found = summarise(network, weights, settings, trials.steps, not trials.method.sampling.whole, stop)
     if not stop[0]:
         rows["final"] = weights
         rows["replayed"] = fill_sure_verdicts(trials, start_error, found, rows)
     return rows
 
 
-def replay_doubtful(trials: Trials, rows: Rows) -> Rows:
-    for index in np.flatnonzero(rows["replayed"]).tolist():
-        judge_run(trials.run(index), rows[index : index + 1])
+def replay_doubtful(trials: Trials, rows: Rows, asked: bool = False) -> Rows:
+    """`asked` has a claim about steps judged even where no theorem makes it."""
+    if doubtful := np.flatnonzero(rows["replayed"]).tolist():
+        for index, run in zip(doubtful, trials.runs(doubtful), strict=True):
+            judge_run(run, rows[index : index + 1], asked)
     return rows
 
 
-def judge_run(run: Run, row: Rows) -> None:
+def judge_run(run: Run, row: Rows, asked: bool) -> None:
     """Fill a row as `check` would."""
     evidence = Evidence(run, theorem := theorem_of(run))
     for claim in (claim for claim in theorem.claims(run.problem) if claim.name in CLAIM_NAMES):
-        finding = claim.finding(evidence)
+        finding = claim.finding(evidence, asked)
         row["verdict"][claim.name] = code(finding.verdict)
         row["step"][claim.name] = NO_STEP if finding.step is None else finding.step
         if claim.name in WITH_MARGIN:
             row["margin"][claim.name] = np.nan if finding.margin is None else finding.margin
     row["constant"], row["constant_bound"] = evidence.constant.observed, evidence.constant.bound
-    row["safe_eta"] = np.nan if isinstance(run.method, Online) else evidence.safe_step_size
+    row["safe_eta"] = evidence.safe_step_size
     row["start_error"], row["final_error"], row["final"] = run.error[0], run.error[-1], run.final
     row["final_gradient_norm"], row["final_weight_norm"] = run.gradient_norm[-1], run.weight_norm[-1]

@@ -3,20 +3,25 @@
 import hashlib
 import math
 import numbers
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pgdverify import kernels
-from pgdverify.arguments import Floats, finite_array, non_negative, positive, require_memory, whole_number
+from pgdverify.arguments import Floats, finite_array, require_memory, whole_number
+from pgdverify.checking.catalogue import theorem_for
+from pgdverify.claims.theorem import ConvergenceTheorem
 from pgdverify.engines import engine_for
 from pgdverify.errors import InputError
-from pgdverify.methods import Method, Online
-from pgdverify.methods.parameters import parameters
-from pgdverify.problems.problem import Problem
+from pgdverify.methods import Method
+from pgdverify.methods.parameters import with_parameters
+from pgdverify.parts import record_of
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.sweeps.axes import USUAL, beyond_usual
 from pgdverify.sweeps.rows import Integers, row_type
 from pgdverify.sweeps.trials import Trials
 from pgdverify.training.train import random_start, require_scale
@@ -27,28 +32,55 @@ WANTED_CHUNKS = 32
 CHUNK_MULTIPLE = 32
 MOST_CHUNK_RUNS = 16_384
 MOST_CHUNK_WEIGHTS = 1 << 20
+# In those units, about what NumPy takes for a weight and a sample, and the judges for a step.
+NUMPY_OPERATIONS, JUDGED_STEP_OPERATIONS = 20, 20_000
 LARGEST_SEED = 2**63 - 1
 MOST_STEPS = 2**53
 
 
+def step_operations(problem: ErrorFunction, method: Method) -> int:
+    if (network := problem.kernels) and engine_for(problem, method).tuned:
+        return network.operations
+    return NUMPY_OPERATIONS * problem.size * problem.samples + JUDGED_STEP_OPERATIONS
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
-    """Runs are numbered like the entries of an array of `shape`: η varies slowest, then λ, β and the seed."""
+    """Runs are numbered like the entries of an array of `shape`: η varies slowest, and the seed fastest."""
 
-    problem: Problem
+    problem: ErrorFunction
     method: Method
     steps: int
-    eta: Floats
-    lam: Floats
-    beta: Floats
+    axes: Mapping[str, Floats]
+    """The values of each number that the parts have among η, λ and β, and of any others that vary."""
     seeds: range | Integers
     start_scale: float
     stored_chunk_runs: int | None = None
     """A store keeps the chunks that it began with."""
 
     @property
-    def shape(self) -> tuple[int, int, int, int]:
-        return len(self.eta), len(self.lam), len(self.beta), len(self.seeds)
+    def names(self) -> tuple[str, ...]:
+        return (*USUAL, *beyond_usual(self.axes))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """η, λ and β keep their places, with length 1 where there is no such number."""
+        return (*(len(self.axes.get(name, [0])) for name in self.names), len(self.seeds))
+
+    @cached_property
+    def theorems(self) -> list[ConvergenceTheorem]:
+        """Those of the cells, or what stands in for one. Any that covers some cell comes first."""
+        others, found = beyond_usual(self.axes), {}
+        for values in product(*others.values()):
+            setup = with_parameters(self.problem, self.method, **dict(zip(others, values, strict=True)))
+            theorem = theorem_for(*setup)
+            found[theorem] = theorem.covers(*setup)
+        return sorted(found, key=lambda theorem: not found[theorem])
+
+    @property
+    def has_boundaries(self) -> bool:
+        """Whether every run has a step size that is proved safe, if only 0, and one at which minima repel."""
+        return all(math.isfinite(theorem.stability_limit) for theorem in self.theorems)
 
     @property
     def runs(self) -> int:
@@ -56,9 +88,8 @@ class Plan:
 
     @property
     def run_operations(self) -> int:
-        return (
-            self.problem.network.operations * (self.steps + 1) * (2 if isinstance(self.method, Online) else 1)
-        )
+        passes = 1 if self.method.sampling.whole else 2
+        return step_operations(self.problem, self.method) * (self.steps + 1) * passes
 
     @cached_property
     def chunk_runs(self) -> int:
@@ -79,33 +110,44 @@ class Plan:
     def rows_of(self, chunk: int) -> slice:
         return slice(chunk * self.chunk_runs, min((chunk + 1) * self.chunk_runs, self.runs))
 
-    def settings_of(self, rows: slice) -> tuple[Floats, Floats, Floats, Integers]:
-        """η, λ, β and the seed of each of these runs."""
-        eta, lam, beta, seed = np.unravel_index(np.arange(*rows.indices(self.runs)), self.shape)
+    def settings_of(self, rows: slice) -> tuple[dict[str, Floats], Integers]:
+        """The value on each axis, and the seed, of each of these runs."""
+        *places, seed = np.unravel_index(np.arange(*rows.indices(self.runs)), self.shape)
+        place_on = dict(zip(self.names, places, strict=True))
         seeds = seed if isinstance(self.seeds, range) else self.seeds[seed]
-        return self.eta[eta], self.lam[lam], self.beta[beta], seeds.astype(np.int64)
+        return {name: axis[place_on[name]] for name, axis in self.axes.items()}, seeds.astype(np.int64)
 
     def trials(self, rows: slice) -> Trials:
-        eta, lam, beta, seeds = self.settings_of(rows)
+        values, seeds = self.settings_of(rows)
         starts = random_starts(self.problem.size, seeds, self.start_scale)
-        return Trials(self.problem, self.method, self.steps, starts, eta, lam, beta)
+        return Trials(self.problem, self.method, self.steps, starts, values)
 
-    def identity(self) -> dict[str, object]:
-        """All that the rows depend on, as values that JSON can hold."""
-        data = self.problem.data
-        model = {
-            key: value for key, value in self.problem.settings().items() if key not in ("data", "lambda")
-        }
-        return model | {
+    def identity(self) -> tuple[int, dict[str, object]]:
+        """The oldest format that can say it, and all that the rows depend on, as values that JSON can hold."""
+        if (definition := self.problem.definition()) is None:
+            raise InputError(
+                f"a store cannot tell whether the {self.problem.describe()} has changed; leave store out"
+            )
+        (parts, data), axes = definition, {name: values.tolist() for name, values in self.axes.items()}
+        shared = {
             "data": _digest(data.inputs, data.targets),
-            "method": self.method.settings()["method"],
             "steps": self.steps,
-            "eta": self.eta.tolist(),
-            "lambda": self.lam.tolist(),
-            "beta": self.beta.tolist(),
             "seeds": len(self.seeds) if isinstance(self.seeds, range) else _digest(self.seeds),
             "start_scale": self.start_scale,
         }
+        if beyond_usual(axes) or not engine_for(self.problem, self.method).tuned:
+            records = {family: record_of(part) for family, part in (parts | {"method": self.method}).items()}
+            fixed = {
+                family: {key: value for key, value in record.items() if key not in axes}
+                for family, record in records.items()
+            }
+            # A list, since the axes' order is that of the rows.
+            return 2, fixed | shared | {
+                "inputs": data.inputs.shape[1],
+                "axes": [[*axis] for axis in axes.items()],
+            }
+        grid = {"eta": axes["eta"], "lambda": axes["lam"], "beta": axes.get("beta", [0.0])}
+        return 1, self.problem.settings() | {"method": self.method.name} | grid | shared
 
 
 def random_starts(size: int, seeds: Integers, scale: float) -> Floats:
@@ -127,40 +169,20 @@ def _numpy_fuses(scale: float) -> bool:
 
 
 def make_plan(
-    problem: Problem,
+    problem: ErrorFunction,
     method: Method,
     steps: int,
-    eta: ArrayLike | None,
-    lam: ArrayLike | None,
-    beta: ArrayLike | None,
+    given: Mapping[str, ArrayLike],
     seeds: int | Iterable[int],
     start_scale: float,
 ) -> Plan:
-    require_compiled(problem, method)
-    require_schedule(method, beta)
-    plan = Plan(
-        problem,
-        method,
-        require_steps(steps),
-        axis("eta", method.eta if eta is None else eta, positive),
-        axis("lam", problem.lam if lam is None else lam, non_negative),
-        axis("beta", parameters(problem, method).get("beta", 0.0) if beta is None else beta, non_negative),
-        _seeds(seeds),
-        require_scale(start_scale),
-    )
+    axes = {name: axis(name, values) for name, values in given.items()}
+    for name, values in axes.items():
+        for value in (values.min(), values.max()):
+            with_parameters(problem, method, **{name: value})
+    plan = Plan(problem, method, require_steps(steps), axes, _seeds(seeds), require_scale(start_scale))
     _require_table(plan.runs, problem.size)
     return plan
-
-
-def require_compiled(problem: Problem, method: Method) -> None:
-    engine_for(problem, method)
-    if not isinstance(problem, Problem):
-        raise InputError("problem is an Objective, which runs in Python; call train and check for each start")
-
-
-def require_schedule(method: Method, beta: ArrayLike | None) -> None:
-    if beta is not None and not isinstance(method, Online):
-        raise InputError("beta is given, but Batch has a constant step size; leave it out or use Online")
 
 
 def require_steps(steps: int) -> int:
@@ -169,11 +191,10 @@ def require_steps(steps: int) -> int:
     return int(steps)
 
 
-def axis(name: str, values: ArrayLike, require: Callable[[str, float], float]) -> Floats:
+def axis(name: str, values: ArrayLike) -> Floats:
     array = np.atleast_1d(finite_array(name, values))
     if array.ndim != 1 or not array.size:
         raise InputError(f"{name} has shape {array.shape}; give one number, or a list of at least one")
-    require(name, array.min())
     _require_distinct(name, array)
     return array
 

@@ -2,12 +2,13 @@
 
 import json
 import textwrap
+from dataclasses import fields
 
 from pgdverify.arguments import Floats
+from pgdverify.claims.claim import NO_THEOREM
 from pgdverify.findings import Finding
-from pgdverify.methods import Online
-from pgdverify.problems.activations import Activation, Logistic
-from pgdverify.problems.models import FeedForward, Model
+from pgdverify.parts import Part, python_code
+from pgdverify.problems.losses import SquaredError
 from pgdverify.sweeps.case import Case
 
 WIDTH = 79
@@ -15,28 +16,38 @@ IMPORTS = "import pgdverify as pv\n"
 
 
 def pytest_source(case: Case, finding: Finding) -> str:
-    """It passes for as long as `check` finds the violation. Only numbers and fixed names go into it."""
-    problem, method = case.problem, case.method
-    rows = ", ".join(f"[{_numbers(row)}]" for row in problem.data.inputs)
-    penalty = f"pv.L2({_number(problem.lam)}{'' if problem.penalty.biases else ', biases=False'})"
-    schedule = f", beta={_number(method.beta)}" if isinstance(method, Online) else ""
-    body = [
-        f"inputs = [{rows}]",
-        f"targets = [{_numbers(problem.data.targets)}]",
-        f"start = [{_numbers(case.start)}]",
-        f"model = {_model(problem.model)}",
-        f"problem = pv.Problem(model, pv.Dataset(inputs, targets), {penalty})",
-        f"method = pv.{type(method).__name__}(eta={_number(method.eta)}{schedule})",
+    """It passes for as long as `check` finds the failure. Only numbers and the names of classes go into it.
+
+    A problem that has no definition is left to a fixture, `problem`.
+    """
+    start = f"start = [{_numbers(case.start)}]"
+    body, fixture = [start], "problem"
+    if definition := case.problem.definition():
+        (parts, data), fixture = definition, ""
+        rows = ", ".join(f"[{_numbers(row)}]" for row in data.inputs)
+        loss = "" if parts["loss"] == SquaredError() else f", loss={_code(parts['loss'])}"
+        body = [
+            f"inputs = [{rows}]",
+            f"targets = [{_numbers(data.targets)}]",
+            start,
+            f"model = {_code(parts['model'])}",
+            f"problem = pv.Problem(model, pv.Dataset(inputs, targets), {_code(parts['penalty'])}{loss})",
+        ]
+    body += [
+        f"method = {_code(case.method)}",
         f"run = pv.train(problem, method, steps={case.steps}, start=start)",
         f'finding = pv.check(run)["{finding.claim}"]',
-        'assert finding.verdict == "violated"',
-        f"assert finding.step == {finding.step}",
     ]
+    if finding.source == NO_THEOREM:
+        body.append("# No theorem promises this, so check only says where it fails.")
+    else:
+        body.append('assert finding.verdict == "violated"')
+    body.append(f"assert finding.step == {finding.step}")
     if finding.unmet:
         body.append("# An unmet hypothesis makes this no counterexample to the theorem.")
     body.append(f"assert list(finding.unmet) == {json.dumps(finding.unmet)}")
-    name = f"test_{type(method).__name__.lower()}_training_violates_{finding.claim.replace('-', '_')}"
-    return "\n".join([IMPORTS, "", f"def {name}():", *map(_wrapped, body), ""])
+    name = f"test_{type(case.method).__name__.lower()}_training_violates_{finding.claim.replace('-', '_')}"
+    return "\n".join([IMPORTS, "", f"def {name}({fixture}):", *map(_wrapped, body), ""])
 
 
 def _wrapped(statement: str) -> str:
@@ -46,19 +57,16 @@ def _wrapped(statement: str) -> str:
     return wrapper.fill(glued).replace("\0", " ")
 
 
-def _model(model: Model) -> str:
-    arguments = [f"hidden={model.hidden}"] if isinstance(model, FeedForward) else []
-    if model.activation != Logistic():
-        arguments.append(f"activation={_activation(model.activation)}")
-    if model.output_activation != model.activation:
-        arguments.append(f"output={_activation(model.output_activation)}")
-    if not model.bias:
-        arguments.append("bias=False")
-    return f"pv.{type(model).__name__}({', '.join(arguments)})"
-
-
-def _activation(activation: Activation) -> str:
-    return f"pv.{type(activation).__name__}({'' if activation.slope == 1 else _number(activation.slope)})"
+def _code(part: Part) -> str:
+    """`python_code` in brief: every number, and whatever else is not the default."""
+    arguments = []
+    for place, item in enumerate(fields(part)):
+        value = getattr(part, item.name)
+        if type(value) in (int, float) or value != item.default:
+            text = _code(value) if isinstance(value, Part) else _number(value)
+            bare = place == 0 and type(value) is float and part.family in ("penalty", "activation")
+            arguments.append(text if bare else f"{item.name}={text}")
+    return f"{python_code(part).partition('(')[0]}({', '.join(arguments)})"
 
 
 def _numbers(values: Floats) -> str:

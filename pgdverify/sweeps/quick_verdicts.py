@@ -2,25 +2,32 @@
 
 The judges in pgdverify.claims define every verdict. Each function here says what its judge is sure to find, with
 the judge's own allowance, and returns the runs where that is not sure. Those are given to the judge itself.
+This is a frozen accelerator for the two papers' five claims: anything new goes to the judges.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.bounds.a_priori import Extent, curvature_bound, gamma_bound
+from pgdverify.checking.catalogue import theorem_for
 from pgdverify.claims.boundedness import FELT, WEIGHT_BOUND, norm_allowance
 from pgdverify.claims.descent import DESCENT
 from pgdverify.claims.monotone import CLIMB, FINITE, MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
+from pgdverify.claims.theorem import ConvergenceTheorem
 from pgdverify.evidence.allowance import change_allowance, least_visible, step_drift, update_rounding
 from pgdverify.evidence.constant import safe_step_sizes
+from pgdverify.evidence.described import model_and_data
 from pgdverify.findings import Verdict
 from pgdverify.kernels.summary import Summary
 from pgdverify.methods import Online
 from pgdverify.papers.ding_wang.step_size import allowed_step_sizes
+from pgdverify.papers.ding_wang.theorem import DING_WANG
 from pgdverify.papers.shao_wu_liu.step_size import schedule_fault
+from pgdverify.papers.shao_wu_liu.theorem import SHAO_WU_LIU
 from pgdverify.precision import DOUBLE_ROUNDOFF
 from pgdverify.sweeps.rows import NO_STEP, Flags, Rows, code
 from pgdverify.sweeps.trials import Trials
@@ -40,34 +47,35 @@ def weight_bounds(start_error: Floats, lam: Floats) -> Floats:
 @np.errstate(all="ignore")
 def fill_sure_verdicts(trials: Trials, start_error: Floats, summary: Summary, rows: Rows) -> Flags:
     """Fill `rows`, and return the runs that are still in doubt."""
-    problem = trials.problem
     extent = Extent(summary.largest_outer, summary.largest_norm)
     rows["start_error"] = start_error
     for name in ("constant", "final_error", "final_gradient_norm", "final_weight_norm"):
         rows[name] = getattr(summary, name)
-    if trials.online:
-        rows["constant_bound"] = gamma_bound(problem.model, problem.data, trials.lam, trials.eta, extent)
-        rows["safe_eta"] = np.nan
-    else:
-        rows["constant_bound"] = curvature_bound(problem.model, problem.data, extent)
-        rows["safe_eta"] = np.where(
-            np.isfinite(start_error), safe_step_sizes(problem, trials.lam, trials.starts), 0.0
-        )
-    verdicts = _QuickVerdicts(
-        trials, summary, rows, least_visible(start_error), summary.entries <= trials.steps
-    )
+    kind = _BY_THEOREM[theorem_for(trials.problem, trials.method)]
+    verdicts = kind(trials, summary, rows, least_visible(start_error), summary.entries <= trials.steps)
+    rows["constant_bound"], rows["safe_eta"] = verdicts.bounds(extent)
     verdicts.finite()
-    step_size = verdicts.online_step_size if trials.online else verdicts.batch_step_size
-    return verdicts.monotone() | verdicts.descent() | verdicts.weight_bound() | step_size()
+    return verdicts.monotone() | verdicts.descent() | verdicts.weight_bound() | verdicts.step_size()
 
 
 @dataclass(frozen=True, eq=False)
-class _QuickVerdicts:
+class _QuickVerdicts(ABC):
     trials: Trials
     summary: Summary
     rows: Rows
     visible: Floats
     overflows: Flags
+
+    @abstractmethod
+    def bounds(self, extent: Extent) -> tuple[Floats, Floats | float]:
+        """The a priori bound on the constant, and the η that is proved safe."""
+
+    @abstractmethod
+    def concession(self, bound: Floats) -> tuple[Floats, Flags]:
+        """What `Summary.needed` may be at most, and whether that lets E rise."""
+
+    @abstractmethod
+    def step_size(self) -> Flags: ...
 
     def decide(self, claim: str, *cases: tuple[Flags, Verdict], step: Floats | None = None) -> None:
         """The verdict of the first case that applies, or else `holds`. `step` goes with a failure."""
@@ -104,12 +112,9 @@ class _QuickVerdicts:
         return doubtful
 
     def descent(self) -> Flags:
-        summary, trials, bound = self.summary, self.trials, self.rows["constant_bound"]
+        summary, bound = self.summary, self.rows["constant_bound"]
         unjudged = (summary.entries < 2) | np.isinf(bound)
-        if trials.online:
-            granted, lets_rise = bound, bound > summary.least_allowed
-        else:
-            granted, lets_rise = bound + trials.lam, (bound + trials.lam) * trials.eta > 1
+        granted, lets_rise = self.concession(bound)
         untested = lets_rise | np.isnan(summary.constant)
         self.decide(DESCENT, (unjudged | self.overflows | untested, Verdict.INCONCLUSIVE))
         clear = (
@@ -122,7 +127,7 @@ class _QuickVerdicts:
 
     def weight_bound(self) -> Flags:
         """The kernel's ceiling is just under the bound's square. Its norms and the judge's differ by rounding."""
-        summary, lam = self.summary, self.trials.lam
+        summary, lam = self.summary, self.trials.values["lam"]
         bound = weight_bounds(self.rows["start_error"], lam)
         escapes = summary.escape_entry != NO_STEP
         allowance = norm_allowance(self.trials.problem.size, DOUBLE_ROUNDOFF)
@@ -146,10 +151,22 @@ class _QuickVerdicts:
         )
         return doubtful
 
-    def batch_step_size(self) -> Flags:
-        summary, eta, safe = self.summary, self.trials.eta, self.rows["safe_eta"]
+
+class _BatchVerdicts(_QuickVerdicts):
+    def bounds(self, extent: Extent) -> tuple[Floats, Floats]:
+        trials = self.trials
+        safe = safe_step_sizes(trials.problem, trials.values["lam"], trials.starts)
+        safe[~np.isfinite(self.rows["start_error"])] = 0
+        return curvature_bound(*model_and_data(trials.problem), extent), safe
+
+    def concession(self, bound: Floats) -> tuple[Floats, Flags]:
+        granted = bound + self.trials.values["lam"]
+        return granted, granted * self.trials.values["eta"] > 1
+
+    def step_size(self) -> Flags:
+        summary, eta, safe = self.summary, self.trials.values["eta"], self.rows["safe_eta"]
         proved, unknown = eta < safe, np.isnan(summary.constant)
-        allowed = np.where(unknown, np.nan, allowed_step_sizes(summary.constant, self.trials.lam))
+        allowed = np.where(unknown, np.nan, allowed_step_sizes(summary.constant, self.trials.values["lam"]))
         unmet = ~proved & (eta >= allowed)
         self.decide(
             STEP_SIZE,
@@ -165,9 +182,20 @@ class _QuickVerdicts:
         )
         return doubtful
 
-    def online_step_size(self) -> Flags:
+
+class _OnlineVerdicts(_QuickVerdicts):
+    def bounds(self, extent: Extent) -> tuple[Floats, float]:
+        trials = self.trials
+        return gamma_bound(
+            *model_and_data(trials.problem), trials.values["lam"], trials.values["eta"], extent
+        ), np.nan
+
+    def concession(self, bound: Floats) -> tuple[Floats, Flags]:
+        return bound, bound > self.summary.least_allowed
+
+    def step_size(self) -> Flags:
         summary, trials = self.summary, self.trials
-        schedules, which = np.unique(trials.eta + 1j * trials.beta, return_inverse=True)
+        schedules, which = np.unique(trials.values["eta"] + 1j * trials.values["beta"], return_inverse=True)
         faults = [schedule_fault(Online(pair.real, pair.imag)) for pair in schedules.tolist()]
         fault_margin = np.array([np.nan if fault is None else fault.margin for fault in faults])[which]
         faulty, fails = ~np.isnan(fault_margin), summary.unmet_step != NO_STEP
@@ -180,3 +208,9 @@ class _QuickVerdicts:
         margin = np.where(faulty & ~fails, fault_margin, summary.least_allowed - summary.constant)
         self.rows["margin"][STEP_SIZE] = margin
         return np.zeros(len(trials), dtype=bool)
+
+
+_BY_THEOREM: dict[ConvergenceTheorem, type[_QuickVerdicts]] = {
+    DING_WANG: _BatchVerdicts,
+    SHAO_WU_LIU: _OnlineVerdicts,
+}

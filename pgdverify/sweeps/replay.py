@@ -8,9 +8,14 @@ import numpy as np
 from pgdverify import datasets
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
+from pgdverify.evidence.described import model_and_data
+from pgdverify.methods import Batch, Method, Online
+from pgdverify.parts import option_words, record_of
 from pgdverify.problems.activations import Logistic
-from pgdverify.problems.models import FeedForward
-from pgdverify.problems.problem import Problem
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.losses import SquaredError
+from pgdverify.problems.models import Model
+from pgdverify.problems.penalties import L2
 from pgdverify.sweeps.tidy import TARGET_COLUMN
 from pgdverify.training.train import START_SCALE
 
@@ -18,25 +23,28 @@ SAMPLES_FILE = "samples.csv"
 
 
 def check_command(
-    problem: Problem,
-    eta: float,
-    beta: float | None,
+    problem: ErrorFunction,
+    method: Method,
     steps: int,
     seed: int,
     start_scale: float,
     data: Sequence[str] | None = None,
 ) -> str:
-    """`beta` is None for a batch run."""
-    words = ["pgdverify", "check", *(_data_arguments(problem.data) if data is None else data)]
-    words += _model_arguments(problem)
-    if beta is None and isinstance(problem.model, FeedForward):
-        words += ["--method", "batch"]
-    options = {"eta": eta, "beta": beta, "lambda": problem.lam, "steps": steps, "seed": seed}
-    options["start-scale"] = None if start_scale == START_SCALE else start_scale
-    for option, value in options.items():
-        if value is not None:
-            words += [f"--{option}", repr(value)]
-    return shlex.join(words)
+    definition = problem.definition()
+    if definition is None or not all(part.built_in for part in [*definition[0].values(), method]):
+        raise InputError(
+            "the command line knows only the built-in problems and methods; replay with run(row)"
+        )
+    parts, (model, samples) = definition[0], model_and_data(problem)
+    words = ["pgdverify", "check", *(_data_arguments(samples) if data is None else data)]
+    words += option_words(model) + _activation_arguments(model)
+    # The choices that the command makes by itself are left out.
+    usual = Online if problem.kernels and not model.sequential else Batch
+    implied = [["--method", usual.name], ["--loss", SquaredError.name], ["--penalty", L2.name]]
+    for own in map(option_words, (method, parts["loss"], parts["penalty"])):
+        words += own[2:] if own[:2] in implied else own
+    words += ["--steps", str(steps), "--seed", str(seed)]
+    return shlex.join(words + ["--start-scale", repr(start_scale)] * (start_scale != START_SCALE))
 
 
 def _data_arguments(data: Dataset) -> list[str]:
@@ -47,12 +55,11 @@ def _data_arguments(data: Dataset) -> list[str]:
     return [SAMPLES_FILE, "--target", TARGET_COLUMN, "--inputs", inputs]
 
 
-def _model_arguments(problem: Problem) -> list[str]:
-    model = problem.model
-    hidden, output = model.activation, model.output_activation
-    words = ["--model", "recurrent"]
-    if isinstance(model, FeedForward):
-        words = ["--model", "feedforward", "--hidden", str(model.hidden)]
+def _activation_arguments(model: Model) -> list[str]:
+    """The layers share one --slope."""
+    if "activation" not in record_of(model):
+        return []
+    hidden, output, words = model.activation, model.output_activation, []
     if not isinstance(hidden, Logistic):
         words += ["--activation", hidden.name]
     if output.name != hidden.name:
@@ -62,4 +69,4 @@ def _model_arguments(problem: Problem) -> list[str]:
         raise InputError("the two layers' slopes differ, which --slope cannot say; replay with run(row)")
     if slopes - {1.0}:
         words += ["--slope", repr(slopes.pop())]
-    return words + ["--no-bias"] * (not model.bias) + ["--free-biases"] * problem.network.free_bias
+    return words

@@ -8,12 +8,16 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.claims.descent import DESCENT
+from pgdverify.claims.monotone import MONOTONE
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.display import Displayed
+from pgdverify.errors import InputError
 from pgdverify.evidence.spectrum import Spectrum
 from pgdverify.findings import Verdict
-from pgdverify.methods import Online
+from pgdverify.methods.parameters import with_parameters
 from pgdverify.sweeps import tidy
+from pgdverify.sweeps.axes import beyond_usual
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.replay import SAMPLES_FILE, check_command
 from pgdverify.sweeps.rows import (
@@ -21,6 +25,7 @@ from pgdverify.sweeps.rows import (
     NO_STEP,
     VERDICTS,
     WITH_MARGIN,
+    Integers,
     Rows,
     code,
     failing,
@@ -28,7 +33,7 @@ from pgdverify.sweeps.rows import (
     require_claim,
 )
 from pgdverify.training.run import Run
-from pgdverify.training.train import START_SCALE
+from pgdverify.training.train import START_SCALE, train
 from pgdverify.version import VERSION
 from pgdverify.wording import counted
 
@@ -41,31 +46,34 @@ class Witness(NamedTuple):
 
     row: int
     eta: float
-    lam: float
+    lam: float | None
     beta: float | None
     seed: int
     step: int | None
     margin: float | None
+    over: dict[str, float]
+    """Its place on any further axes."""
 
 
 class Cell(NamedTuple):
-    """The runs with one η, λ and β. `failures` and `worst` are by claim."""
+    """The runs with one η, λ and β, and one place `over` any further axes. `failures` and `worst` are by claim."""
 
     eta: float
-    lam: float
+    lam: float | None
     beta: float | None
     runs: int
     failures: dict[str, int]
     worst: dict[str, Witness | None]
     constant: float
     """The largest C or γ; NaN if no run has one."""
+    over: dict[str, float]
 
     def share(self, claim: str) -> float:
         return self.failures[require_claim(claim)] / self.runs
 
 
 class Boundaries(NamedTuple):
-    """Two step sizes for each λ of a batch sweep. Both are NaN for an online one."""
+    """Two step sizes for each λ of a sweep of batch descent. Both are NaN for any other method."""
 
     lam: Floats
     proved_safe: Floats
@@ -96,7 +104,8 @@ class Sweep(Displayed):
     @property
     def notes(self) -> tuple[str, ...]:
         """Sentences on the data, the violations and where the rows came from, which reports repeat."""
-        notes = self.plan.problem.data.notes + self._unmet_note()
+        definition = self.plan.problem.definition()
+        notes = (definition[1].notes if definition else ()) + self._unmet_note() + self._uncovered_note()
         if self.resumed and self.stored_by != VERSION:
             notes += (
                 f"Release {self.stored_by} began this sweep, and the stored verdicts are its own. "
@@ -113,7 +122,7 @@ class Sweep(Displayed):
         return {VERDICTS[place]: int(count) for place, count in enumerate(counts) if count}
 
     def shares(self, claim: str, verdict: str | None = None) -> Floats:
-        """The share of seeds that fail the claim, or that have this verdict, in an array of shape (η, λ, β)."""
+        """The share of seeds that fail the claim, or that have this verdict, in an array of shape (η, λ, β, …)."""
         wanted = code(failure(claim) if verdict is None else verdict)
         shares: Floats = (
             (self.rows["verdict"][require_claim(claim)] == wanted).reshape(self.plan.shape).mean(axis=-1)
@@ -131,35 +140,37 @@ class Sweep(Displayed):
         constants = np.fmax.reduce(self.rows["constant"].reshape(-1, seeds), axis=1).tolist()
         return [
             Cell(
-                *settings[:3],
+                *_usual(values),
                 seeds,
                 {claim: failures[claim][cell] for claim in CLAIM_NAMES},
                 {claim: worst[claim][cell] for claim in CLAIM_NAMES},
                 constants[cell],
+                beyond_usual(values),
             )
-            for cell, settings in enumerate(self._settings(slice(None, None, seeds)))
+            for cell, (values, _) in enumerate(self._settings(slice(None, None, seeds)))
         ]
 
     def boundaries(self) -> Boundaries:
         plan = self.plan
-        safe = self.rows["safe_eta"].reshape(plan.shape).min(axis=(0, 2, 3))
-        stable = np.full(len(plan.lam), np.nan)
-        if isinstance(plan.method, Online):
-            return Boundaries(plan.lam, safe, stable)
-        for place, lam in enumerate(plan.lam):
-            rows = self.rows.reshape(plan.shape)[:, place]
-            errors = np.where(failing(rows, "finite"), np.inf, rows["final_error"])
-            lowest = np.unravel_index(errors.argmin(), errors.shape)
-            if np.isfinite(errors[lowest]):
-                largest = Spectrum(plan.problem.with_lam(lam), np.array(rows["final"][lowest])).largest
-                stable[place] = 2 / largest if largest > 0 else np.nan
-        return Boundaries(plan.lam, safe, stable)
+        lam = plan.axes.get("lam", np.full(1, np.nan))
+        by_lam = np.arange(len(self)).reshape(plan.shape).swapaxes(0, 1).reshape(len(lam), -1)
+        stable = [self._stable(rows) if plan.has_boundaries else np.nan for rows in by_lam]
+        return Boundaries(lam, self.rows["safe_eta"][by_lam].min(axis=1), np.array(stable))
+
+    def _stable(self, rows: Integers) -> float:
+        errors = np.where(failing(self.rows, "finite")[rows], np.inf, self.rows["final_error"][rows])
+        if not np.isfinite(errors.min()):
+            return np.nan
+        row = int(rows[errors.argmin()])
+        problem, _ = self.plan.trials(self._span(row)).setup(0)
+        largest = Spectrum(problem, np.array(self.rows["final"][row])).largest
+        return self.plan.theorems[0].stability_limit / largest if largest > 0 else np.nan
 
     def run(self, row: int) -> Run:
         """That row's run, trained again with its history, for `check`."""
-        span = self._span(row)
-        run = self.plan.trials(span).run(0)
-        return replace(run, seed=self._settings(span)[0][3]) if self.plan.start_scale == START_SCALE else run
+        trials = self.plan.trials(span := self._span(row))
+        run = train(*trials.setup(0), trials.steps, start=trials.starts[0])
+        return replace(run, seed=self._settings(span)[0][1]) if self.plan.start_scale == START_SCALE else run
 
     def command(self, row: int, data: Sequence[str] | None = None) -> str:
         """The `pgdverify check` command that replays that row bit for bit.
@@ -167,12 +178,14 @@ class Sweep(Displayed):
         `data` holds the arguments that name the samples. Unless they are a paper's, it defaults to a file
         samples.csv, which `write_samples` makes.
         """
-        eta, lam, beta, seed = self._settings(self._span(row))[0]
-        plan = self.plan
-        return check_command(plan.problem.with_lam(lam), eta, beta, plan.steps, seed, plan.start_scale, data)
+        plan, ((values, seed),) = self.plan, self._settings(self._span(row))
+        setup = with_parameters(plan.problem, plan.method, **values)
+        return check_command(*setup, plan.steps, seed, plan.start_scale, data)
 
     def write_samples(self, path: str | os.PathLike[str] = SAMPLES_FILE) -> None:
-        tidy.write_samples(self.plan.problem.data, path)
+        if (definition := self.plan.problem.definition()) is None:
+            raise InputError(f"the {self.plan.problem.describe()} has no samples to write")
+        tidy.write_samples(definition[1], path)
 
     def to_csv(self, path: str | os.PathLike[str]) -> None:
         tidy.write_csv(self.plan, self.rows, path)
@@ -187,7 +200,7 @@ class Sweep(Displayed):
             for claim in CLAIM_NAMES
         )
         title = f"{len(self):,} runs of {self.plan.steps:,} steps of the {self.plan.problem.describe()}"
-        return "\n".join([title, *lines, *self._unmet_note()])
+        return "\n".join([title, *lines, *self._unmet_note(), *self._uncovered_note()])
 
     def _unmet_note(self) -> tuple[str, ...]:
         """Of the hypotheses, a sweep judges only `step-size`, so it never finds a theorem false."""
@@ -202,14 +215,29 @@ class Sweep(Displayed):
             note += ", and such a run is no counterexample to a theorem"
         return (f"{note}." + " A sweep judges no other hypothesis; check does." * (unmet < runs),)
 
+    def _uncovered_note(self) -> tuple[str, ...]:
+        """Every theorem makes `descent`, so that is not applicable just where none covers the run."""
+        uncovered = self.rows["verdict"][DESCENT] == code(Verdict.NOT_APPLICABLE)
+        if not (runs := int(uncovered.sum())):
+            return ()
+        rising = int((uncovered & (self.rows["step"][MONOTONE.name] != NO_STEP)).sum())
+        return (
+            f"No theorem here covers {counted(runs, 'run')}, so only finite is judged there. "
+            f"E rises on {rising:,} of them; the table's monotone_step says where.",
+        )
+
     def _span(self, row: int) -> slice:
         index = range(len(self))[row]
         return slice(index, index + 1)
 
-    def _settings(self, rows: slice) -> list[tuple[float, float, float | None, int]]:
-        eta, lam, beta, seeds = (values.tolist() for values in self.plan.settings_of(rows))
-        beta = beta if isinstance(self.plan.method, Online) else [None] * len(beta)
-        return list(zip(eta, lam, beta, seeds, strict=True))
+    def _settings(self, rows: slice) -> list[tuple[dict[str, float], int]]:
+        """Each run's values and seed."""
+        values, seeds = self.plan.settings_of(rows)
+        each = zip(*(column.tolist() for column in values.values()), strict=True)
+        return [
+            (dict(zip(values, own, strict=True)), seed)
+            for own, seed in zip(each, seeds.tolist(), strict=True)
+        ]
 
     def _worst_of_each(self, claim: str, group: int) -> list[Witness | None]:
         fails, steps = failing(self.rows, claim), self.rows["step"][claim]
@@ -223,4 +251,11 @@ class Sweep(Displayed):
     def _witness(self, claim: str, row: int) -> Witness:
         step = int(self.rows["step"][claim][row])
         margin = float(self.rows["margin"][claim][row]) if claim in WITH_MARGIN else None
-        return Witness(row, *self._settings(self._span(row))[0], None if step == NO_STEP else step, margin)
+        ((values, seed),) = self._settings(self._span(row))
+        return Witness(
+            row, *_usual(values), seed, None if step == NO_STEP else step, margin, beyond_usual(values)
+        )
+
+
+def _usual(values: dict[str, float]) -> tuple[float, float | None, float | None]:
+    return values["eta"], values.get("lam"), values.get("beta")

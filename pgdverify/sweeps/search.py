@@ -1,22 +1,30 @@
 """Hill climbing with restarts, towards runs that violate a claim, steered by how close each run comes."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from pgdverify.arguments import Floats
+from pgdverify.checking.catalogue import theorem_for
 from pgdverify.claims.claim import Claim
+from pgdverify.claims.descent import DESCENT
+from pgdverify.claims.monotone import FINITE, MONOTONE
+from pgdverify.claims.quantities import measured_names
 from pgdverify.claims.step_size import STEP_SIZE
 from pgdverify.data.dataset import Dataset
+from pgdverify.evidence.described import model_and_data
 from pgdverify.kernels.workers import perform
 from pgdverify.methods import Method
+from pgdverify.methods.parameters import parameters
+from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.problem import Problem
-from pgdverify.sweeps.case import LIMITS, Case
+from pgdverify.sweeps.axes import USUAL, beyond_usual
+from pgdverify.sweeps.case import LIMITS, Case, with_data
 from pgdverify.sweeps.judging import replay_doubtful, summarise_trials
-from pgdverify.sweeps.quick_verdicts import weight_bounds
+from pgdverify.sweeps.plan import step_operations
 from pgdverify.sweeps.rows import Rows, failing
 from pgdverify.sweeps.trials import Trials
 
@@ -29,11 +37,12 @@ LEAST_GAIN = 0.03
 NEAREST, FARTHEST = -2.5, -0.3
 MOST_INVENTED_SAMPLES = 4
 INVENTED_INPUTS = 3.0
+INVENTED = "invented samples"
 SUSPECTS = 2
 
 
 class Span(NamedTuple):
-    """A setting's range, which is searched on a logarithmic scale. Equal ends fix it."""
+    """A setting's range, which is searched on a logarithmic scale if it is above 0. Equal ends fix it."""
 
     low: float
     high: float
@@ -41,6 +50,8 @@ class Span(NamedTuple):
     def at(self, places: Floats) -> Floats:
         if self.low == self.high:
             return np.full(len(places), self.low)
+        if self.low <= 0:
+            return np.clip(self.low + places * (self.high - self.low), self.low, self.high)
         low, high = math.log(self.low), math.log(self.high)
         return np.clip(np.exp(low + places * (high - low)), self.low, self.high)
 
@@ -50,23 +61,23 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Space:
-    """Where the search looks. A point of the unit cube gives η, λ, β and the start."""
+    """Where the search looks. A point of the unit cube gives η, λ, β, any further numbers, and the start."""
 
-    problem: Problem
+    problem: ErrorFunction
     method: Method
     steps: int
-    eta: Span
-    lam: Span
-    beta: Span
+    spans: Mapping[str, Span]
     start_scale: float
     vary_data: bool
 
-    def trials(self, data: Dataset, points: Floats) -> Trials:
-        problem = self.problem
-        if data is not problem.data:
-            problem = Problem(problem.model, data, problem.penalty)
-        settings = (span.at(points[:, i]) for i, span in enumerate((self.eta, self.lam, self.beta)))
-        return Trials(problem, self.method, self.steps, (2 * points[:, 3:] - 1) * self.start_scale, *settings)
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (*USUAL, *beyond_usual(self.spans))
+
+    def trials(self, problem: ErrorFunction, points: Floats) -> Trials:
+        values = {name: span.at(points[:, self.names.index(name)]) for name, span in self.spans.items()}
+        starts = (2 * points[:, len(self.names) :] - 1) * self.start_scale
+        return Trials(problem, self.method, self.steps, starts, values)
 
 
 class Generation(NamedTuple):
@@ -77,7 +88,7 @@ class Generation(NamedTuple):
 
 class _Parent(NamedTuple):
     score: float
-    data: Dataset
+    problem: ErrorFunction
     point: Floats
     stalls: int = 0
 
@@ -86,7 +97,7 @@ def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Ge
     """Until `runs` runs are spent."""
     random = np.random.default_rng(seed)
     problem = space.problem
-    operations = problem.network.operations * (space.steps + 1)
+    operations = step_operations(problem, space.method) * (space.steps + 1)
     affordable = max(GENERATION_OPERATIONS // (operations * FEWEST_RUNS), 1) * FEWEST_RUNS
     size = min(affordable, MOST_RUNS // (2 if space.vary_data else 1))
     # One climb for each of the two scores; they take turns.
@@ -95,24 +106,19 @@ def generations(space: Space, claim: Claim, runs: int, seed: int) -> Iterator[Ge
         count, climb = min(size, runs - spent), turn % len(parents)
         parent = parents[climb]
         if parent is None:
-            points = random.random((count, 3 + problem.size))
+            points = random.random((count, len(space.names) + problem.size))
         else:
             reach = 10 ** random.uniform(NEAREST, FARTHEST, (count, 1))
             points = np.clip(parent.point + reach * random.standard_normal((count, len(parent.point))), 0, 1)
-        data = problem.data
+        tried = problem
         if space.vary_data and turn:
-            data = (
-                _invented_data(problem, random)
-                if parent is None
-                else _nearby_data(problem, parent.data, random)
-            )
-        trials = space.trials(data, points)
+            tried = _invented(problem, random) if parent is None else _nearby(problem, parent.problem, random)
+        trials = space.trials(tried, points)
         rows = _judged(trials, operations * count)
         scores = np.nan_to_num(_scores(claim, trials, rows)[climb], nan=np.inf)
-        parents[climb] = _successor(parent, _Parent(float(scores.min()), data, points[scores.argmin()]))
+        parents[climb] = _successor(parent, _Parent(float(scores.min()), tried, points[scores.argmin()]))
         suspects = [
-            Case(trials.problem.with_lam(trials.lam[i]), trials.method_of(i), space.steps, trials.starts[i])
-            for i in _suspects(claim, trials, rows)
+            Case(*trials.setup(i), space.steps, trials.starts[i]) for i in _suspects(claim, trials, rows)
         ]
         yield Generation(count, suspects)
 
@@ -127,7 +133,7 @@ def _successor(parent: _Parent | None, child: _Parent) -> _Parent | None:
 def _judged(trials: Trials, operations: int) -> Rows:
     results: list[Rows] = []
     perform([lambda stop: results.append(summarise_trials(trials, stop))], operations)
-    return replay_doubtful(trials, results[0])
+    return replay_doubtful(trials, results[0], asked=True)
 
 
 @np.errstate(all="ignore")
@@ -136,46 +142,72 @@ def _scores(claim: Claim, trials: Trials, rows: Rows) -> tuple[Floats, Floats]:
 
     The first alone would favour runs that stand still, whose E comes closest to rising.
     """
-    if claim.name == "monotone":
-        own = rows["margin"][claim.name] / rows["start_error"]
-    elif claim.name == "weight-bound":
-        own = rows["margin"][claim.name] / weight_bounds(rows["start_error"], trials.lam)
-    elif claim.name == "descent":
-        own = 1 - rows["constant"] / rows["constant_bound"]
+    if claim.inequality:
+        # A row keeps the least margin, and of the quantities only E at the start.
+        names = measured_names(lambda: _problems(trials)) | {"E": rows["start_error"][None]}
+        own = rows["margin"][claim.name] / np.abs(claim.inequality.first_bound(names))
     else:
-        own = -np.nan_to_num(rows["final_gradient_norm"], nan=np.inf)
-    if not trials.online:
-        return own, 1 - trials.eta * (rows["constant"] + trials.lam)
-    return own, rows["margin"][STEP_SIZE] / np.abs(rows["constant"])
+        own = _CLOSENESS[claim.name](rows)
+    theorem, margin = theorem_for(trials.problem, trials.method), rows["margin"][STEP_SIZE]
+    return own, theorem.slack(margin, rows["constant"], trials.column("eta"), trials.column("lam"))
+
+
+def _problems(trials: Trials) -> list[ErrorFunction]:
+    """Each run's. Most searches fix the problem's numbers, so each distinct one is made once."""
+    columns = [trials.values[name] for name in parameters(trials.problem, None) if name in trials.values]
+    settings = np.column_stack([np.zeros(len(trials)), *columns])
+    _, firsts, places = np.unique(settings, axis=0, return_index=True, return_inverse=True)
+    problems = [trials.setup(index)[0] for index in firsts.tolist()]
+    return [problems[place] for place in places]
+
+
+def _calm(rows: Rows) -> Floats:
+    """A run that diverges or cycles ends with a large gradient."""
+    norms: Floats = np.nan_to_num(rows["final_gradient_norm"], nan=np.inf)
+    return -norms
+
+
+_CLOSENESS: dict[str, Callable[[Rows], Floats]] = {
+    DESCENT: lambda rows: 1 - rows["constant"] / rows["constant_bound"],
+    **dict.fromkeys([FINITE.name, *LIMITS], _calm),
+}
 
 
 def _suspects(claim: Claim, trials: Trials, rows: Rows) -> list[int]:
     if claim.name in LIMITS:
-        # A sweep does not judge limits. A run that diverges or cycles has a rise, and ends with a large gradient.
-        fails = failing(rows, "monotone")
-        order = -np.nan_to_num(rows["final_gradient_norm"], nan=np.inf)
+        # A sweep does not judge limits. A run that diverges or cycles has a rise.
+        fails, order = failing(rows, MONOTONE.name), _calm(rows)
     else:
         fails, order = failing(rows, claim.name), rows["step"][claim.name]
-    starts_badly = trials.online & (rows["step"][STEP_SIZE] == 0)
-    ranked = np.lexsort((trials.eta, order, starts_badly))
+    starts_badly = theorem_for(trials.problem, trials.method).assumes_first_step & (
+        rows["step"][STEP_SIZE] == 0
+    )
+    ranked = np.lexsort((trials.column("eta"), order, starts_badly))
     suspects: list[int] = ranked[fails[ranked]][:SUSPECTS].tolist()
     return suspects
 
 
-def _target_range(problem: Problem) -> tuple[float, float]:
-    low, high = problem.model.output_activation.output_range
+def _target_range(problem: ErrorFunction) -> tuple[float, float]:
+    low, high = cast(Problem, problem).target_range
     return max(low, -1.0), min(high, 1.0)
 
 
-def _invented_data(problem: Problem, random: np.random.Generator) -> Dataset:
-    samples = int(random.integers(1, MOST_INVENTED_SAMPLES + 1))
-    inputs = random.uniform(-INVENTED_INPUTS, INVENTED_INPUTS, (samples, problem.data.inputs.shape[1]))
-    return Dataset(inputs, random.uniform(*_target_range(problem), samples), name="invented samples")
+def _invented(problem: ErrorFunction, random: np.random.Generator) -> ErrorFunction:
+    samples, width = (
+        int(random.integers(1, MOST_INVENTED_SAMPLES + 1)),
+        model_and_data(problem)[1].inputs.shape[1],
+    )
+    inputs = random.uniform(-INVENTED_INPUTS, INVENTED_INPUTS, (samples, width))
+    return with_data(
+        problem, Dataset(inputs, random.uniform(*_target_range(problem), samples), name=INVENTED)
+    )
 
 
-def _nearby_data(problem: Problem, data: Dataset, random: np.random.Generator) -> Dataset:
-    if data is problem.data:
-        return data
-    reach = 10 ** random.uniform(NEAREST, FARTHEST)
+def _nearby(problem: ErrorFunction, parent: ErrorFunction, random: np.random.Generator) -> ErrorFunction:
+    """The user's own samples stay as they are."""
+    if parent is problem:
+        return problem
+    data, reach = model_and_data(parent)[1], 10 ** random.uniform(NEAREST, FARTHEST)
     inputs = random.normal(data.inputs, 2 * INVENTED_INPUTS * reach).clip(-INVENTED_INPUTS, INVENTED_INPUTS)
-    return Dataset(inputs, random.normal(data.targets, reach).clip(*_target_range(problem)), name=data.name)
+    targets = random.normal(data.targets, reach).clip(*_target_range(problem))
+    return with_data(problem, Dataset(inputs, targets, name=INVENTED))

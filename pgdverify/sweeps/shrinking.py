@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.data.dataset import Dataset
-from pgdverify.methods import Online
-from pgdverify.problems.models import FeedForward
-from pgdverify.problems.problem import Problem
-from pgdverify.sweeps.case import Case
+from pgdverify.evidence.described import model_and_data
+from pgdverify.methods.parameters import parameters, with_parameters
+from pgdverify.parts import record_of
+from pgdverify.sweeps.case import Case, with_data
 from pgdverify.sweeps.rows import Integers
 from pgdverify.sweeps.search import Space
 
@@ -26,10 +27,8 @@ def shrink(case: Case, space: Space, fails: Fails) -> Case:
     """A failing case from which no one part can be dropped."""
     while True:
         before = case
-        if isinstance(case.problem.model, FeedForward):
-            case = _drop(case, case.problem.model.hidden, _with_units, fails)
-        case = _drop(case, case.problem.data.inputs.shape[1], _with_inputs, fails)
-        case = _drop(case, len(case.problem.data), _with_samples, fails)
+        if case.problem.definition():
+            case = _drop_parts(case, fails)
         case = _shorten_settings(_shorten_numbers(case, fails), space, fails)
         if case is before:
             return case
@@ -40,6 +39,17 @@ def fewest_steps(case: Case, step: int, fails: Fails) -> Case:
     lengths = [2**power for power in range(step.bit_length())] + [step, step + 1]
     shorter = (replace(case, steps=steps) for steps in lengths if steps < case.steps)
     return next(filter(fails, shorter), case)
+
+
+def _drop_parts(case: Case, fails: Fails) -> Case:
+    model, data = model_and_data(case.problem)
+    inputs = data.inputs.shape[1]
+    # Units and inputs can be dropped where the weights are w₀ and one layer, as `_layers` reads them.
+    if case.problem.size == model.outer + model.units * (inputs + model.bias):
+        if "hidden" in record_of(model):
+            case = _drop(case, model.units, _with_units, fails)
+        case = _drop(case, inputs, _with_inputs, fails)
+    return _drop(case, len(data), _with_samples, fails)
 
 
 def _drop(case: Case, count: int, keeping: Callable[[Case, Integers], Case], fails: Fails) -> Case:
@@ -58,51 +68,48 @@ def _drop(case: Case, count: int, keeping: Callable[[Case, Integers], Case], fai
 
 
 def _with_data(case: Case, inputs: Floats, targets: Floats, start: Floats) -> Case:
-    problem = Problem(
-        case.problem.model, Dataset(inputs, targets, name="shrunk samples"), case.problem.penalty
-    )
+    problem = with_data(case.problem, Dataset(inputs, targets, name="shrunk samples"))
     return replace(case, problem=problem, start=start)
 
 
 def _with_samples(case: Case, kept: Integers) -> Case:
-    data = case.problem.data
+    _, data = model_and_data(case.problem)
     return _with_data(case, data.inputs[kept], data.targets[kept], case.start)
 
 
 def _layers(case: Case) -> tuple[Floats, Floats]:
     """w₀, and a row of input weights and bias for each unit that reads the inputs."""
-    model = case.problem.model
-    units, outer = (model.hidden, model.hidden + model.bias) if isinstance(model, FeedForward) else (1, 1)
-    return case.start[:outer], case.start[outer:].reshape(units, -1)
+    model, _ = model_and_data(case.problem)
+    return case.start[: model.outer], case.start[model.outer :].reshape(model.units, -1)
 
 
 def _with_units(case: Case, kept: Integers) -> Case:
-    problem = case.problem
-    assert isinstance(problem.model, FeedForward)
+    model, data = model_and_data(case.problem)
     outer, inner = _layers(case)
     start = np.concatenate([outer[kept], outer[len(inner) :], inner[kept].ravel()])
-    model = replace(problem.model, hidden=len(kept))
-    return replace(case, problem=Problem(model, problem.data, problem.penalty), start=start)
+    model = replace(model, **dict[str, Any](hidden=len(kept)))
+    return replace(case, problem=with_data(case.problem, data, model=model), start=start)
 
 
 def _with_inputs(case: Case, kept: Integers) -> Case:
-    data = case.problem.data
+    _, data = model_and_data(case.problem)
     outer, inner = _layers(case)
     inner = np.column_stack([inner[:, kept], inner[:, data.inputs.shape[1] :]])
     return _with_data(case, data.inputs[:, kept], data.targets, np.concatenate([outer, inner.ravel()]))
 
 
 def _shorten_numbers(case: Case, fails: Fails) -> Case:
-    data = case.problem.data
-    numbers = np.concatenate([data.inputs.ravel(), data.targets, case.start])
+    data = definition[1] if (definition := case.problem.definition()) else None
+    given_inputs, given_targets = (np.empty(0),) * 2 if data is None else (data.inputs, data.targets)
+    numbers = np.concatenate([given_inputs.ravel(), given_targets, case.start])
 
     def accept(changed: Floats) -> bool:
         nonlocal case, numbers
-        inputs, targets, start = np.split(changed, [data.inputs.size, data.inputs.size + len(data)])
+        inputs, targets, start = np.split(changed, [given_inputs.size, len(changed) - len(case.start)])
         if np.array_equal(changed[: -len(start)], numbers[: -len(start)]):
             shorter = replace(case, start=start)
         else:
-            shorter = _with_data(case, inputs.reshape(data.inputs.shape), targets, start)
+            shorter = _with_data(case, inputs.reshape(given_inputs.shape), targets, start)
         if not fails(shorter):
             return False
         case, numbers = shorter, changed
@@ -122,21 +129,13 @@ def _shorten_numbers(case: Case, fails: Fails) -> Case:
 
 def _shorten_settings(case: Case, space: Space, fails: Fails) -> Case:
     """Each stays in the range that was searched, so a fixed one stays as it is."""
-    for name, span in (("eta", space.eta), ("beta", space.beta), ("lam", space.lam)):
-        if name == "beta" and not isinstance(case.method, Online):
-            continue
-        for value in _shorter(getattr(case.problem if name == "lam" else case.method, name)):
-            if not span.low <= value <= span.high:
-                continue
-            if name == "lam":
-                shorter = replace(case, problem=case.problem.with_lam(value))
-            elif name == "eta":
-                shorter = replace(case, method=replace(case.method, eta=value))
-            else:
-                shorter = replace(case, method=Online(case.method.eta, value))
-            if fails(shorter):
-                case = shorter
-                break
+    for name, span in space.spans.items():
+        for value in _shorter(parameters(case.problem, case.method)[name]):
+            if span.low <= value <= span.high:
+                problem, method = with_parameters(case.problem, case.method, **{name: value})
+                if fails(shorter := replace(case, problem=problem, method=method)):
+                    case = shorter
+                    break
     return case
 
 

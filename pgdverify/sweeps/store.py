@@ -16,7 +16,7 @@ from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import Rows, row_type
 from pgdverify.version import VERSION
 
-FORMAT = 1
+FORMATS = (1, 2)
 MANIFEST = "sweep.json"
 
 
@@ -27,6 +27,7 @@ class Store:
         if not isinstance(folder, str | os.PathLike):
             raise InputError(f"store is a {type(folder).__name__}; give a folder's path")
         self.folder, self.plan, self.release = Path(folder), plan, VERSION
+        version, self._identity = plan.identity()
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             if (self.folder / MANIFEST).exists():
@@ -40,10 +41,10 @@ class Store:
                 f"cannot keep a sweep in {folder}: {error.strerror}; give another folder"
             ) from None
         manifest = {
-            "format": FORMAT,
+            "format": version,
             "release": self.release,
             "chunk_runs": plan.chunk_runs,
-            "sweep": plan.identity(),
+            "sweep": self._identity,
         }
         write_atomically(self.folder / MANIFEST, json.dumps(manifest, indent=1).encode())
 
@@ -71,16 +72,17 @@ class Store:
         try:
             manifest = json.loads(content)
             version = manifest["format"]
-            if version == FORMAT:
+            if version in FORMATS:
                 stored, release = dict(manifest["sweep"]), str(manifest["release"])
                 chunk_runs = whole_number("chunk_runs", manifest["chunk_runs"], least=1)
         except ValueError, KeyError, TypeError, RecursionError:
             raise InputError(f"{self.folder / MANIFEST} is damaged; give a new folder") from None
-        if version != FORMAT:
+        if version not in FORMATS:
             raise InputError(
-                f"{self.folder} holds a sweep of format {version}, and this release reads {FORMAT}; upgrade pgdverify"
+                f"{self.folder} holds a sweep of format {version}, and this release reads up to {FORMATS[-1]}; "
+                "upgrade pgdverify"
             )
-        wanted = self.plan.identity()
+        wanted = self._identity
         if changed := [key for key in wanted | stored if wanted.get(key) != stored.get(key)]:
             raise InputError(
                 f"{self.folder} holds a sweep with other settings ({', '.join(changed)}); "

@@ -1,7 +1,7 @@
 """Training and checking every combination of some settings and seeds."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,8 @@ from pgdverify.arguments import whole_number
 from pgdverify.errors import InputError
 from pgdverify.kernels.workers import available_threads
 from pgdverify.methods import Method
-from pgdverify.problems.problem import Problem
+from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.sweeps.axes import varied
 from pgdverify.sweeps.execution import Executor, on_executor, on_threads
 from pgdverify.sweeps.plan import make_plan
 from pgdverify.sweeps.result import Sweep
@@ -23,7 +24,7 @@ SEEDS = 100
 
 
 def sweep(
-    problem: Problem,
+    problem: ErrorFunction,
     method: Method,
     steps: int,
     eta: ArrayLike | None = None,
@@ -31,6 +32,7 @@ def sweep(
     beta: ArrayLike | None = None,
     seeds: int | Iterable[int] = SEEDS,
     *,
+    over: Mapping[str, ArrayLike] | None = None,
     start_scale: float = START_SCALE,
     threads: int | None = None,
     executor: Executor | None = None,
@@ -38,11 +40,14 @@ def sweep(
 ) -> Sweep:
     """Judge `step-size`, `finite`, `monotone`, `descent` and `weight-bound` on a run for every combination.
 
-    `eta`, `lam` and `beta` default to the method's and the problem's own. `seeds` is a list, or a count from 0;
-    seed s starts where `train(..., seed=s)` does. `store` is a folder that keeps finished chunks, so that the
-    same call resumes. No result depends on `threads` or `executor`.
+    `eta`, `lam` and `beta` default to the method's and the problem's own, and `over` lists values of any other
+    number by its name. `seeds` is a list, or a count from 0; seed s starts where `train(..., seed=s)` does.
+    `store` is a folder that keeps finished chunks, so that the same call resumes. No result depends on `threads`
+    or `executor`.
     """
-    plan = make_plan(problem, method, steps, eta, lam, beta, seeds, start_scale)
+    plan = make_plan(
+        problem, method, steps, varied(problem, method, (eta, lam, beta), over), seeds, start_scale
+    )
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise InputError(f"executor is {executor!r}; use a concurrent.futures executor or a Dask client")
     if executor is not None and threads is not None:

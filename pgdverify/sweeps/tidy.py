@@ -11,7 +11,6 @@ from pgdverify import progress
 from pgdverify.data.dataset import Dataset
 from pgdverify.errors import InputError
 from pgdverify.files import write_atomically
-from pgdverify.methods import Online
 from pgdverify.sweeps.plan import Plan
 from pgdverify.sweeps.rows import CLAIM_NAMES, MEASURES, NO_STEP, VERDICTS, WITH_MARGIN, Rows
 
@@ -25,16 +24,17 @@ VERDICT_NAMES = [verdict.value for verdict in VERDICTS]
 
 def columns(plan: Plan, rows: Rows, span: slice) -> dict[str, NDArray[Any]]:
     """A claim's own column holds verdict codes, and its step column holds NO_STEP where there is none."""
-    eta, lam, beta, seed = plan.settings_of(span)
+    values, seed = plan.settings_of(span)
     part = rows[span]
-    table: dict[str, NDArray[Any]] = {"eta": eta, "lam": lam, "beta": beta, "seed": seed}
+    table: dict[str, NDArray[Any]] = {**values, "seed": seed}
     for claim in CLAIM_NAMES:
         table[claim] = part["verdict"][claim]
         table[f"{claim}_step"] = part["step"][claim]
         if claim in WITH_MARGIN:
             table[f"{claim}_margin"] = part["margin"][claim]
     table |= {name: part[name] for name in MEASURES}
-    del table["safe_eta" if isinstance(plan.method, Online) else "beta"]
+    if not plan.has_boundaries:
+        del table["safe_eta"]
     return table
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import pgdverify as pv
+from pgdverify.reports import sweep_report
 from pgdverify.sweeps import execution
 
 SAMPLES = "a,[b],y\n1,20,3\n2,10,5\n4,70,4\n0,,1\n3,30,9\n"
@@ -55,6 +56,29 @@ def test_a_librarys_row_replays_from_its_samples(cli, inputs):
     np.testing.assert_array_equal(replay(cli, result.command(-1))[1].final, result.rows["final"][-1])
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--method sgd --nesterov --over momentum=0,0.9",
+        "--model linear --loss cross-entropy --free-biases",
+        "--model feedforward --penalty l1 --method online --beta 1 --no-bias",
+        "--model feedforward --loss cross-entropy --activation tanh",
+    ],
+)
+def test_a_row_of_any_parts_replays(cli, options, monkeypatch):
+    results = []
+    monkeypatch.setattr(sweep_report, "title", lambda result: results.append(result) or "")
+    assert cli(f"sweep --data or --eta 0.5 --steps 5 --seeds 2 {options}").status == 0
+    (result,) = results
+    np.testing.assert_array_equal(replay(cli, result.command(-1))[1].final, result.rows["final"][-1])
+
+
+def test_falsify_searches_any_number(cli):
+    result = cli("falsify --data or --method sgd --eta 1 --over momentum=0:0.99 --steps 30 --no-shrink")
+    assert result.status == 1
+    assert "pv.SGD(eta=1, momentum=0." in result.out
+
+
 def test_the_report_fits_80_columns(cli):
     result = cli("sweep --data parity --eta 0.001234,0.8 --lambda 0.0001234 --beta 0.0001234 --seeds 30")
     assert result.status == 1
@@ -80,6 +104,8 @@ def test_a_store_resumes(cli):
         ("sweep --data or --beta 1", "--slope"),
         ("sweep --data or --seeds many", "--seeds is 'many'"),
         ("sweep --data or --csv missing/table.csv", "does not exist"),
+        ("sweep --data or --over momentum", "give each name once"),
+        ("sweep --data or --over momentum=0.9", "has 'momentum'"),
         ("falsify --eta 5:1", "low < high"),
         ("falsify --data or --beta 1", "--slope"),
         ("falsify --claim step-size", "invalid choice"),

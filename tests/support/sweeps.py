@@ -22,7 +22,7 @@ def assert_row_is_checks(row, run):
             reordered = claim == "weight-bound" and not run.problem.penalised.all()
             rounding = 1e-13 * run.weight_norm[np.isfinite(run.weight_norm)].max(initial=0) * reordered
             assert row["margin"][claim] == pytest.approx(margin, rel=0, abs=rounding, nan_ok=True), claim
-    (constant,) = report.constants.values()
+    constant = report.evidence.constant
     np.testing.assert_array_equal(row["constant"], constant.observed)
     np.testing.assert_allclose(row["constant_bound"], constant.bound, rtol=1e-11)
     np.testing.assert_array_equal(row["final"], run.final)

@@ -11,6 +11,7 @@ import pgdverify as pv
 from pgdverify import kernels
 from pgdverify.evidence import dynamics
 from pgdverify.kernels.cpu import instruction_sets
+from pgdverify.methods.parameters import parameters
 from pgdverify.sweeps import judging, quick_verdicts
 from pgdverify.sweeps.judging import judge_trials
 from pgdverify.sweeps.plan import random_starts
@@ -130,8 +131,8 @@ def test_rows_equal_check_on_random_problems(seed):
 @pytest.mark.parametrize("case", [cases.r1, cases.r2, cases.r3, cases.f1, cases.f2, cases.f3])
 def test_reference_cases(case):
     run = case()
-    settings = np.array([[run.method.eta], [run.problem.lam], [getattr(run.method, "beta", 0.0)]])
-    (row,) = judge_trials(Trials(run.problem, run.method, run.steps, run.start[None], *settings))
+    values = {name: np.array([value]) for name, value in parameters(run.problem, run.method).items()}
+    (row,) = judge_trials(Trials(run.problem, run.method, run.steps, run.start[None], values))
     assert not row["replayed"]
     assert_row_is_checks(row, run)
 
