@@ -112,3 +112,15 @@ def test_bad_arguments_are_refused_before_the_loop_runs():
         pv.Recorder(objective, pv.Batch(0.1), precision="single")
     with pytest.raises(pv.InputError, match="parameters holds 3 numbers"):
         pv.Recorder(objective, pv.Batch(0.1), np.ones(3))
+
+
+@pytest.mark.parametrize(
+    "arrange", [lambda w: w, lambda w: [w[:-1], w[-1:]], lambda w: {"bias": w[-1], "weight": w[None, :-1]}]
+)
+def test_a_linear_models_arrays_are_read(arrange):
+    problem = pv.Problem(pv.Linear(), network(3, 1).data, pv.L1(0.01))
+    run = pv.train(problem, pv.SGD(0.05, momentum=0.9), 4)
+    recorder = pv.Recorder(problem, run.method)
+    for weights in run.weights:
+        recorder.record(arrange(weights))
+    np.testing.assert_array_equal(recorder.run().weights, run.weights)

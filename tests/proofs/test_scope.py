@@ -17,6 +17,7 @@ from pgdverify.proofs.searches import SEARCHES
 
 LEMMAS = ding_wang.LEMMAS + shao_wu_liu.LEMMAS
 NAMES = [lemma.name for lemma in LEMMAS]
+DATA = pv.datasets.logical_or()
 
 
 def stand_in(part):
@@ -83,3 +84,25 @@ def test_a_further_option_of_a_known_part_is_refused(run, monkeypatch):
 
 def test_the_recurrent_neuron_has_no_online_proof():
     assert "only on a FeedForward" in scope.beyond_scope(r1(steps=0).problem, pv.Online(0.5))
+
+
+OTHERS = {
+    "L1": (pv.Problem(pv.FeedForward(2), DATA, pv.L1(0.01)), pv.Batch(0.5)),
+    "L1 online": (pv.Problem(pv.FeedForward(2), DATA, pv.L1(0.01)), pv.Online(0.5)),
+    "Linear": (pv.Problem(pv.Linear(), DATA, pv.L2(0.01)), pv.Batch(0.1)),
+    "CrossEntropy": (
+        pv.Problem(pv.FeedForward(2, output=pv.Identity()), DATA, pv.L2(0.01), loss=pv.CrossEntropy()),
+        pv.Online(0.5),
+    ),
+    "SGD": (pv.Problem(pv.RecurrentNeuron(), DATA, pv.L2(0.01)), pv.SGD(0.5, momentum=0.5)),
+}
+
+
+@pytest.mark.parametrize("name", OTHERS)
+def test_the_other_parts_get_no_proof_lemma_or_formula(name):
+    run = pv.train(*OTHERS[name], 5)
+    assert f"and not {name.split()[0]}(" in pv.prove(run).explanation
+    report = pv.check(run, lemmas=True, prove=True)
+    assert {finding.verdict for finding in report if finding.claim in NAMES} <= {"not-applicable"}
+    assert "gradient-formula" not in report
+    assert not any(constant.enclosed for constant in report.constants.values())
