@@ -9,6 +9,7 @@ from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import numpy as np
+import pytest
 from scipy.sparse.csgraph import connected_components
 
 ROOT = Path(__file__).parent.parent
@@ -16,26 +17,31 @@ MODULES = {
     ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
     for path in (ROOT / "pgdverify").rglob("*.py")
 }
+TREES = {module: ast.parse(path.read_text(encoding="utf-8")) for module, path in MODULES.items()}
 # Small modules that any layer may use, and that use no layer but `data`.
 SHARED = {
     *("arguments", "datasets", "display", "errors", "files"),
     *("findings", "machine", "parts", "precision", "progress", "version", "wording"),
 }
+# They are written for particular kinds. Other code asks the part for what it needs.
+MAY_TEST_TYPES = {"engines", "papers", "proofs", "verifier"}
+# The public `gamma_bound` refuses any model but the network. None may be added.
+STILL_TEST_TYPES = {"bounds.a_priori"}
 
 
-def imported(path):
+def imported(module):
     """Every module that the file imports: at its top, lazily, within a function or for annotations."""
-    for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+    for node in ast.walk(TREES[module]):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            assert not node.level, f"{path} has a relative import"
+            assert not node.level, f"{module} has a relative import"
             for alias in node.names:
                 member = f"{node.module}.{alias.name}"
                 yield member if member in MODULES else node.module
 
 
-IMPORTS = {module: set(imported(path)) for module, path in MODULES.items()}
+IMPORTS = {module: set(imported(module)) for module in MODULES}
 
 
 def layers():
@@ -72,6 +78,51 @@ def test_imports_form_no_circle():
 def test_a_circle_would_be_seen():
     (widest, *_) = sorted(circles(IMPORTS | {"pgdverify.display": {"pgdverify.reports.html"}}), key=len)[::-1]
     assert {"display", "training.run", "claims.report", "reports.pages"} <= set(widest)
+
+
+def kinds_of(*families):
+    """The names of the classes in the source that descend from these abstract ones."""
+    nodes = (node for tree in TREES.values() for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    bases = [(node.name, names_in(*node.bases)) for node in nodes]
+    kinds = set(families)
+    while more := {name for name, own in bases if own & kinds} - kinds:
+        kinds |= more
+    return kinds - set(families)
+
+
+def names_in(*nodes):
+    return {getattr(each, "id", getattr(each, "attr", "")) for node in nodes for each in ast.walk(node)}
+
+
+def types_tested(tree):
+    """The names that it tests against by isinstance, issubclass, a comparison with type(), or a pattern."""
+    for node in ast.walk(tree):
+        match node:
+            case (
+                ast.Call(func=ast.Name("isinstance" | "issubclass"), args=[_, kinds])
+                | ast.MatchClass(cls=kinds)
+            ):
+                yield from names_in(kinds)
+            case ast.Compare(left=ast.Call(func=ast.Name("type"))):
+                yield from names_in(*node.comparators)
+
+
+def test_only_a_few_packages_test_the_type_of_a_method_model_or_problem():
+    kinds = kinds_of("Method", "Model", "ErrorFunction", "Measured")
+    assert kinds >= {"Batch", "Online", "SGD", "FeedForward", "Linear", "Problem", "Objective"}
+    testing = {
+        module.removeprefix("pgdverify.")
+        for module, tree in TREES.items()
+        if package_of(module) not in MAY_TEST_TYPES and kinds.intersection(types_tested(tree))
+    }
+    assert testing <= STILL_TEST_TYPES
+
+
+@pytest.mark.parametrize(
+    "code", ["isinstance(m, Batch | pv.Online)", "type(m) is not Online", "match m:\n case Online(): pass"]
+)
+def test_a_type_test_would_be_seen(code):
+    assert "Online" in types_tested(ast.parse(code))
 
 
 def test_check_imports_the_lemmas_and_exact_arithmetic_only_when_asked():

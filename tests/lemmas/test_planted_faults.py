@@ -11,6 +11,7 @@ from support.cases import f1, f3, r1, sine_start
 import pgdverify as pv
 from pgdverify.checking.catalogue import THEOREMS, evidence_for, finding_on, theorem_of
 from pgdverify.claims.claim import Role
+from pgdverify.methods.schedules import Harmonic
 from pgdverify.papers.ding_wang import one_step, sensitivity
 from pgdverify.papers.ding_wang.bounds import neuron_bounds
 from pgdverify.papers.ding_wang.measures import measure_batch_steps
@@ -74,8 +75,8 @@ ERROR_STAYS = history("error", lambda values: values[0], slice(None))
 GRADIENT_JUMPS = history("gradient_norm", lambda value: value + 1)
 
 FAULTS = [
-    ("step-sizes-fall", network, formula(pv.Online.step_sizes, "np.array(steps,", "np.array(steps + 1,")),
-    ("step-sizes-fall", network, formula(pv.Online.step_sizes, "self.beta,", "0.999 * self.beta,")),
+    ("step-sizes-fall", network, formula(Harmonic.sizes, "shape, steps,", "shape, steps + 1,")),
+    ("step-sizes-fall", network, formula(Harmonic.sizes, "beta, row)", "0.999 * beta, row)")),
     (
         "hidden-output-bound",
         large_network,
