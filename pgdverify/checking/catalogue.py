@@ -65,7 +65,7 @@ def theorem_for(problem: ErrorFunction, method: Method | None) -> ConvergenceThe
     for theorem in THEOREMS:
         if theorem.covers(problem, method):
             return theorem
-    subject = f"{type(method).__name__} on this problem" if problem.smooth else "an E with kinks"
+    subject = "this method on this problem" if problem.smooth else "an E with kinks"
     return Uncovered(f"No theorem here covers {subject}.")
 
 

@@ -62,7 +62,7 @@ class EveryStep:
         """Both sides at each step of a run, as far as its quantities are known."""
         values = {name: QUANTITIES[name].measured(evidence) for name in self._reach}
         steps = np.arange(min(len(values[name]) - reach for name, reach in self._reach.items()))
-        names = measured_names(lambda: [evidence.run.problem]) | values | {"n": steps}
+        names = measured_names(lambda: [evidence.run.problem.penalty]) | values | {"n": steps}
         with np.errstate(all="ignore"):
             lhs, rhs = (np.broadcast_to(_value(tree, names), steps.shape) for tree in self._trees)
         return lhs, rhs

@@ -3,14 +3,14 @@
 `radius(level)` bounds the norm of the penalised weights wherever the penalty is at most `level`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pgdverify.arguments import Floats
 from pgdverify.claims.evidence import Evidence
-from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.penalties import Penalty
 lazy from pgdverify.symbolic.precise import PreciseProblem, PreciseRun
 
 type Precise = Callable[[PreciseProblem, Any], Any]
@@ -37,12 +37,12 @@ QUANTITIES = {
 }
 
 
-def measured_names(problems: Callable[[], Sequence[ErrorFunction]]) -> dict[str, Any]:
-    """The functions, in doubles, for some runs. `problems` gives each run's. A missing bound is NaN."""
+def measured_names(penalties: Callable[[], Iterable[Penalty]]) -> dict[str, Any]:
+    """The functions, in doubles, for some runs. `penalties` gives each run's. A missing bound is NaN."""
 
     def radius(levels: Floats) -> Floats:
-        pairs = zip(problems(), np.atleast_1d(levels).tolist(), strict=True)
-        return np.array([problem.weight_bound(level) for problem, level in pairs], dtype=float)
+        pairs = zip(penalties(), np.atleast_1d(levels).tolist(), strict=True)
+        return np.array([penalty.weight_bound(level) for penalty, level in pairs], dtype=float)
 
     return {"radius": radius}
 

@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.usage = "%(prog)s [FILE --target COL | --data NAME] [options]"
     parser.epilog = (
         "Without data it takes each paper's own. A RANGE is LOW:HIGH, or one number. "
-        "Exit status: 1 a violation is confirmed, 0 none is, 2 error."
+        "Exit status: 1 a counterexample is found, 0 none is, 2 error."
     )
     own = ["--eta", "--beta", "--lambda", "--steps", "--seed", "--start", "--start-scale"]
     add_problem_options(parser, without=own)

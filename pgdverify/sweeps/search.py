@@ -1,5 +1,6 @@
 """Hill climbing with restarts, towards runs that violate a claim, steered by how close each run comes."""
 
+import copy
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
@@ -18,8 +19,9 @@ from pgdverify.data.dataset import Dataset
 from pgdverify.evidence.described import model_and_data
 from pgdverify.kernels.workers import perform
 from pgdverify.methods import Method
-from pgdverify.methods.parameters import parameters
+from pgdverify.parts import numbers
 from pgdverify.problems.error_function import ErrorFunction
+from pgdverify.problems.penalties import Penalty
 from pgdverify.problems.problem import Problem
 from pgdverify.sweeps.axes import USUAL, beyond_usual
 from pgdverify.sweeps.case import LIMITS, Case, with_data
@@ -144,7 +146,7 @@ def _scores(claim: Claim, trials: Trials, rows: Rows) -> tuple[Floats, Floats]:
     """
     if claim.inequality:
         # A row keeps the least margin, and of the quantities only E at the start.
-        names = measured_names(lambda: _problems(trials)) | {"E": rows["start_error"][None]}
+        names = measured_names(lambda: _penalties(trials)) | {"E": rows["start_error"][None]}
         own = rows["margin"][claim.name] / np.abs(claim.inequality.first_bound(names))
     else:
         own = _CLOSENESS[claim.name](rows)
@@ -152,13 +154,13 @@ def _scores(claim: Claim, trials: Trials, rows: Rows) -> tuple[Floats, Floats]:
     return own, theorem.slack(margin, rows["constant"], trials.column("eta"), trials.column("lam"))
 
 
-def _problems(trials: Trials) -> list[ErrorFunction]:
-    """Each run's. Most searches fix the problem's numbers, so each distinct one is made once."""
-    columns = [trials.values[name] for name in parameters(trials.problem, None) if name in trials.values]
-    settings = np.column_stack([np.zeros(len(trials)), *columns])
-    _, firsts, places = np.unique(settings, axis=0, return_index=True, return_inverse=True)
-    problems = [trials.setup(index)[0] for index in firsts.tolist()]
-    return [problems[place] for place in places]
+def _penalties(trials: Trials) -> Iterator[Penalty]:
+    """One object, which takes each run's numbers in turn: making one for each would cost as much as the run."""
+    penalty = copy.copy(trials.problem.penalty)
+    columns = {name: trials.values[name].tolist() for name in numbers(penalty) if name in trials.values}
+    for index in range(len(trials)):
+        vars(penalty).update({name: column[index] for name, column in columns.items()})
+        yield penalty
 
 
 def _calm(rows: Rows) -> Floats:

@@ -113,7 +113,7 @@ def test_text_from_the_library_stays_text(tmp_path):
     finding = pv.Finding(text, text, pv.Verdict.HOLDS, text, statement=text + '"', formula="x")
     report = pv.Report(text, (finding,), {text: text}, notes=(text,), replay=text)
     page = Page(written(report, tmp_path, title=text + "!"))
-    assert page.text.count(r"</title><b>\x1b\udcff\u202e") == 9
+    assert page.text.count(r"</title><b>\x1b\udcff\u202e") == 11
 
 
 def test_the_librarys_replay_code_gives_the_result_again(tmp_path):

@@ -128,5 +128,5 @@ def test_outside_the_kernels_a_counterexample_is_not_said_to_be_confirmed(proble
 
 
 def test_a_claim_that_needs_a_theorem_is_not_searched_without_one():
-    with pytest.raises(pv.InputError, match="No theorem here covers SGD"):
+    with pytest.raises(pv.InputError, match="No theorem here covers this method"):
         pv.falsify(OR, pv.SGD(1, momentum=0.9), "weights-converge")
