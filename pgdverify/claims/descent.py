@@ -56,7 +56,7 @@ def _judge(concession: Concession, evidence: Evidence) -> Outcome:
         if run.problem.kernels:
             cause, remedy = "overflows or does not exist here", "An enclosure (--prove) may decide"
         elif run.problem.definition():
-            remedy = "One is derived only for the papers' networks with squared error and L2"
+            remedy = "One is derived only for the papers' networks with squared error and L2, and for Linear with L2"
         return Outcome(
             Verdict.INCONCLUSIVE,
             f"An a priori bound on {symbol} {cause}, and the run's own largest {symbol} could not fail. {remedy}.",

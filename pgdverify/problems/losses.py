@@ -1,5 +1,6 @@
 """What one sample's output costs. The kernels have the squared error alone."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
@@ -21,6 +22,8 @@ class Loss(Part, ABC):
     """The activation that the model's output must have, if the loss needs a certain one."""
     target_range: ClassVar[tuple[float, float] | None] = None
     """Where the targets must lie, if the loss is not defined for all."""
+    curvature: ClassVar[float] = math.inf
+    """A bound on the second derivative in the output."""
     slope_roundings: ClassVar[int] = 0
     """The absolute error, in units of roundoff, that another program's slope may have however small it is."""
 
@@ -38,6 +41,7 @@ class SquaredError(Loss):
     """½ (target − output)²."""
 
     name = "squared-error"
+    curvature = 1.0
 
     def value(self, outputs: Floats, targets: Floats) -> Floats:
         return (outputs - targets) ** 2 / 2
@@ -59,6 +63,7 @@ class CrossEntropy(Loss):
     name = "cross-entropy"
     output = Identity()
     target_range = (0.0, 1.0)
+    curvature = 0.25
     # Others take σ(z) − t from the rounded σ.
     slope_roundings = 2
 

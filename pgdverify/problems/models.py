@@ -1,5 +1,6 @@
 """Models. The bias is one more input, fixed at +1, and comes last."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -61,6 +62,10 @@ class Model(Part, ABC):
         for name, places in self.parts(inputs).items():
             mask[places] = "bias" in name
         return mask
+
+    def curvature_bound(self, inputs: Floats, loss_curvature: float) -> float:
+        """A bound on C that holds at all weights. Those that depend on the weights' size are in `bounds`."""
+        return math.inf
 
     def network(self, inputs: Floats, targets: Floats, free_bias: bool) -> Network | None:
         """The model with its squared error as the kernels read it, if they have it."""
@@ -219,3 +224,8 @@ class Linear(Model):
 
     def forward(self, weights: Floats, inputs: Floats) -> tuple[Floats, Backward]:
         return np.matvec(inputs, weights), lambda slopes: np.vecmat(slopes, inputs)
+
+    def curvature_bound(self, inputs: Floats, loss_curvature: float) -> float:
+        # ‖X‖² is at most the sum of its squares, which is raised here by more than rounding can take from it.
+        squares = float(np.square(inputs).sum()) * (1 + 2.0**-51 * inputs.size) + np.finfo(float).tiny
+        return float(loss_curvature * squares / 2)

@@ -40,6 +40,8 @@ class Problem(Measured):
         require_memory(f"a model of {self.size} weights", WORKING_COPIES * self.size, "lower hidden")
         self.penalised = np.ones(self.size, dtype=bool) if penalty.biases else ~self.biases
         self._rows = np.column_stack([data.inputs, np.ones(len(data))]) if model.bias else data.inputs
+        if penalty.is_quadratic:
+            self.curvature_bound = model.curvature_bound(self._rows, loss.curvature)
         # The kernels may have the data error without having the penalty.
         self._network = None
         if loss == SQUARED_ERROR:

@@ -51,10 +51,14 @@ def test_a_method_is_covered_for_its_steps_and_not_for_its_name():
         ]
 
 
-def test_a_smooth_new_model_is_covered_by_analogy_and_has_no_bound():
+def test_a_smooth_new_model_is_covered_by_analogy_and_needs_its_own_bound():
     report = pv.check(pv.train(LOGISTIC, pv.Batch(0.5), steps=500))
     assert report["monotone"].source == "by analogy with Theorem 1(a)"
-    assert {report[name].verdict for name in PROMISED if name != "descent"} == {"holds"}
+    assert {report[name].verdict for name in PROMISED} == {"holds"}
+    layered = pv.Problem(
+        pv.FeedForward(2, output=pv.Identity()), OR.data, pv.L2(0.05), loss=pv.CrossEntropy()
+    )
+    report = pv.check(pv.train(layered, pv.Batch(0.5), steps=20))
     assert report["descent"].verdict == "inconclusive"
     assert "only for the papers' networks" in report["descent"].explanation
     assert pv.check(pv.train(LOGISTIC, pv.Batch(9), steps=20))["monotone"].unmet == ("step-size",)

@@ -57,6 +57,16 @@ def test_proofs_refuse_them(options):
     assert "cover only" in certificate.explanation
 
 
+@pytest.mark.parametrize("options", SETUPS)
+def test_they_are_swept_and_drawn(cli, options):
+    result = cli(f"sweep --data or {options} --eta 0.1,0.5 --seeds 3 --steps 10 --json --html sweep.html")
+    assert (result.status, result.err.count("pgdverify:")) == (0, 0)
+    problem, method = SETUPS[options]
+    final = pv.sweep(problem, method, 10, seeds=3).rows["final"][2]
+    np.testing.assert_array_equal(final, pv.train(problem, method, 10, seed=2).final)
+    assert cli(f"check --data or {options} --eta 0.5 --steps 10 --html run.html").status == 0
+
+
 def test_the_report_names_every_part(cli):
     out = cli(f"check --data or {MOMENTUM} {L1} {LOGISTIC} --eta 0.5 --steps 5").out
     assert "SGD training of the linear model" in out

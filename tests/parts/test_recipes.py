@@ -48,6 +48,13 @@ def test_they_are_checked_saved_and_loaded(made, tmp_path):
     assert pv.check(loaded).findings == report.findings
 
 
+def test_they_are_swept_over_their_own_numbers(made):
+    over = {"alpha": [0.5, 0.9], "a": [0.1, 1], "delta": [0.5, 2]}
+    result = pv.sweep(made.problem, made.RMSprop(0.01), 10, over=over, seeds=2)
+    assert result.count("finite", "holds") == len(np.unique(result.rows["final"], axis=0)) == 16
+    np.testing.assert_array_equal(result.run(-1).final, result.rows["final"][-1])
+
+
 def test_a_file_needs_the_class_that_it_names(made, tmp_path, monkeypatch):
     pv.train(made.problem, pv.Batch(0.1), 3).save(file := tmp_path / "run.npz")
     monkeypatch.setattr(made.SmoothAbs, "value", lambda self, w: (w**2).sum(axis=-1))
