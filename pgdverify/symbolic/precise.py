@@ -35,6 +35,8 @@ class PreciseProblem:
     """
 
     def __init__(self, model: Model, data: Dataset, penalty: L2, digits: int = 120) -> None:
+        if not penalty.is_quadratic:
+            raise InputError(f"penalty is {penalty!r}; only L2 is defined in high precision")
         self.context = mpmath.MPContext()
         self.context.dps = whole_number("digits", digits, least=20)
         self.penalised = ~model.bias_mask(data.inputs.shape[1]) | penalty.biases

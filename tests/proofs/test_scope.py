@@ -14,6 +14,7 @@ from pgdverify.papers.shao_wu_liu import lemmas as shao_wu_liu
 from pgdverify.proofs import scope
 from pgdverify.proofs.enclosures import constant_enclosure
 from pgdverify.proofs.searches import SEARCHES
+from pgdverify.symbolic.precise import PreciseProblem
 
 LEMMAS = ding_wang.LEMMAS + shao_wu_liu.LEMMAS
 NAMES = [lemma.name for lemma in LEMMAS]
@@ -106,3 +107,10 @@ def test_the_other_parts_get_no_proof_lemma_or_formula(name):
     assert {finding.verdict for finding in report if finding.claim in NAMES} <= {"not-applicable"}
     assert "gradient-formula" not in report
     assert not any(constant.enclosed for constant in report.constants.values())
+
+
+def test_the_reference_refuses_what_it_does_not_define():
+    with pytest.raises(pv.InputError, match="only L2"):
+        PreciseProblem(pv.RecurrentNeuron(), DATA, pv.L1(0.1))
+    with pytest.raises(pv.InputError, match="no definition"):
+        PreciseProblem(pv.Linear(), DATA, pv.L2(0.1)).error([0, 0, 0])
