@@ -32,16 +32,16 @@ WANTED_CHUNKS = 32
 CHUNK_MULTIPLE = 32
 MOST_CHUNK_RUNS = 16_384
 MOST_CHUNK_WEIGHTS = 1 << 20
-# In those units, about what NumPy takes for a weight and a sample, and the judges for a step.
-NUMPY_OPERATIONS, JUDGED_STEP_OPERATIONS = 20, 20_000
+# In those units: NumPy's cost for a weight and a sample, and the judges' for a step, with kernels and without.
+NUMPY_OPERATIONS, JUDGING_OPERATIONS, MEASURING_OPERATIONS = 20, 3_000, 20_000
 LARGEST_SEED = 2**63 - 1
 MOST_STEPS = 2**53
 
 
 def step_operations(problem: ErrorFunction, method: Method) -> int:
-    if (network := problem.kernels) and engine_for(problem, method).tuned:
-        return network.operations
-    return NUMPY_OPERATIONS * problem.size * problem.samples + JUDGED_STEP_OPERATIONS
+    if (network := problem.kernels) is None:
+        return NUMPY_OPERATIONS * problem.size * problem.samples + MEASURING_OPERATIONS
+    return network.operations + (0 if engine_for(problem, method).tuned else JUDGING_OPERATIONS)
 
 
 @dataclass(frozen=True, eq=False)
