@@ -9,6 +9,7 @@ from pgdverify.claims.inequality import NO_STEPS, told_apart
 from pgdverify.evidence.allowance import Steps
 from pgdverify.findings import Verdict
 from pgdverify.loops.audit import Audit
+from pgdverify.loops.causes.wording import number
 from pgdverify.loops.comparison import Failure
 from pgdverify.loops.pooling import Estimate
 from pgdverify.wording import counted, rounded_up
@@ -91,7 +92,7 @@ def _wrong_decay(part: str, estimate: Estimate, rounds_away: bool) -> str:
     if not estimate.declared:
         return f"there is a decay{where} (λ = {estimate.applied:.2g}), and none is declared"
     factor = 0 if estimate.could_be(0) else estimate.applied / estimate.declared
-    seen = f"the decay{where} is {factor:.2g} times the declared one"
+    seen = f"the decay{where} is {number(factor, digits=2)} times the declared one"
     rounding = ", or it is applied on its own, and is too small for the weights' type" if rounds_away else ""
     return f"{seen}: the penalty is {'off by that factor' if factor else 'missing'}{rounding}"
 
@@ -104,6 +105,7 @@ def _doubt(audit: Audit, probes: Steps, allowances: Floats) -> Outcome | None:
     blurred = audit.misses > np.maximum(stored, COARSEST * np.maximum(lengths, FLOOR * lengths.max()))
     blurred[audit.steps.across_kinks] = False
     order = np.argsort(allowances / lengths[probes])
+    order = order[~np.isin(probes[order], audit.steps.across_kinks)]
     if among_kinks := audit.steps.among_kinks:
         reason = (
             f"Step {among_kinks[0]} ends {audit.misses[among_kinks[0]]:.2g} from the declared one, but the gradient "
@@ -147,6 +149,8 @@ def _confirmation(audit: Audit) -> Outcome:
         explanation += (
             f" In {counted(len(across), 'step')}, the loop took the other side of a kink within rounding."
         )
+    if (biases := audit.pool.decays.get("the biases")) and biases.declared and not biases.confirmed:
+        explanation += " The biases are too small for this run to confirm their own decay."
     if audit.replayed_mixed:
         explanation += f" The gradients are those of {audit.replayed_mixed}."
     return Outcome(Verdict.HOLDS, explanation)

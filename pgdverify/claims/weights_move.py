@@ -24,17 +24,18 @@ def judge_weights_move(evidence: Evidence) -> Outcome:
     if audit and loss and (sentence := _rounded_away(evidence, audit, loss)):
         return Outcome(Verdict.VIOLATED, sentence, last - 1)
 
-    downhill, written = -run.problem.gradient(path[last]), run.resolution > SINGLE.resolution
+    # No step was taken from the last entry.
+    downhill, written = -run.problem.gradient(path[last - 1]), run.resolution > SINGLE.resolution
     left_out: list[str] = []
     unseen: list[str] = []
     for name, group in groups(run):
-        if still[group].all() and lowers_error(run, evidence.allowance, last, downhill, group):
+        if still[group].all() and lowers_error(run, evidence.allowance, last - 1, downhill, group):
             certain = not written if loss is None else loss.is_certain(loss.declared, group)
             (left_out if certain else unseen).append(name)
     if "" in left_out:
         explanation = (
             "No weight ever changes, although E falls along the gradient. The loop never takes its step, "
-            "or it recorded one array without copying it."
+            "or it recorded one array without copying it, or every update rounds away."
         )
         return Outcome(Verdict.VIOLATED, explanation, 0)
     if left_out and not still.all():

@@ -57,7 +57,7 @@ class Audit:
     @cached_property
     @np.errstate(all="ignore")
     def pool(self) -> Pool:
-        return Pool(self.comparison, self.residuals)
+        return Pool(self.comparison, self.residuals, self.steps.across_kinks + self.steps.among_kinks)
 
     @cached_property
     @np.errstate(all="ignore")

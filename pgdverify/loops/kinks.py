@@ -41,5 +41,6 @@ def kinks_at(comparison: PathComparison, step: int, residual: Floats) -> Kinks:
     largest = float(norms(jumps).max())
     if not np.linalg.norm(residual) <= largest + allowance:
         return Kinks(largest, False)
-    fitted = np.linalg.lstsq(jumps.T, residual, rcond=1e-6)[0] @ jumps
-    return Kinks(largest, bool(np.linalg.norm(residual - fitted) <= allowance))
+    shares, _, rank, _ = np.linalg.lstsq(jumps.T, residual, rcond=1e-6)
+    # Jumps in every direction would explain any miss.
+    return Kinks(largest, bool(rank < len(start) and np.linalg.norm(residual - shares @ jumps) <= allowance))

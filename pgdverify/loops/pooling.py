@@ -18,8 +18,9 @@ MOST_ROUNDINGS = ROUNDINGS_IN_AN_UPDATE + 1
 # The variance of an update's roundings, each uniform within its bound, in units of that bound's square.
 VARIANCE = ROUNDINGS_IN_AN_UPDATE / 3
 DEVIATIONS = 6
-# Shares of a term. Biased rounding up to the first is passed, and beyond the second it is a fault.
-SLIGHT_BIAS, GROSS_BIAS = 0.2, 0.6
+# Shares of a term. Up to the first, any bias that rounding can have is passed. Up to the second, only that of a
+# decay on its own is; and beyond the third, even that is a fault.
+NEGLIGIBLE_BIAS, SLIGHT_BIAS, GROSS_BIAS = 0.02, 0.2, 0.6
 # Lasting errors in the gradient have at most this much along the weights, for each unit that they have across.
 ALONG_FOR_ACROSS = 4
 FEWEST_WEIGHTS_TO_LOOK_ACROSS = 8
@@ -74,13 +75,14 @@ class Drift(NamedTuple):
 class Pool:
     """The declared rule's residuals at the steps that plain rounding explains."""
 
-    def __init__(self, comparison: PathComparison, residuals: Floats) -> None:
+    def __init__(self, comparison: PathComparison, residuals: Floats, at_kinks: list[int]) -> None:
         self._comparison, self._all_residuals = comparison, residuals
         steps, probes = np.arange(comparison.steps), comparison.probes()
         # Each bound costs several gradients, so a step takes the larger of the two nearest probes'.
         probed, after = comparison.move_rounding(probes), np.searchsorted(probes, steps)
         self._move_rounding = np.maximum(probed[after], probed[np.maximum(after - 1, 0)])
         self._plain = norms(residuals) <= comparison.stored_rounding(steps) + self._move_rounding
+        self._plain[at_kinks] = False
 
         plain = steps[self._plain]
         stride = math.ceil(max(len(plain), 1) / max(MOST_POOLED_NUMBERS // comparison.problem.size, 1))
@@ -95,18 +97,17 @@ class Pool:
     def step_size(self) -> Estimate:
         """The factor on the whole declared move."""
         worst = MOST_ROUNDINGS * self._updates * self._places * np.sign(self._moves)
-        return self._estimate(1.0, self._moves, slice(None), [worst, -worst])
+        # Near a limit the declared move may itself be an error of the gradient, so nothing shows across it.
+        return self._estimate(1.0, self._moves, slice(None), [worst, -worst], look_across=False)
 
     @cached_property
     def decays(self) -> dict[str, Estimate]:
         """λ, or the factor on another penalty: on the penalised weights, under the name "", and on each part."""
-        problem = self._comparison.problem
-        if problem.lam is None:
-            slopes = [problem.penalty_gradient(weights) for weights in self._comparison.path[self._steps]]
-            strength, effect = 1.0, -self._comparison.declared.eta * np.reshape(slopes, self._moves.shape)
-        else:
-            strength, effect = problem.lam, self._effect_of_lambda()
-        biases = self._errors_on_its_own(strength * effect * problem.penalised / self._updates)
+        problem, rule = self._comparison.problem, self._comparison.declared
+        slopes = [problem.penalty_gradient(weights) for weights in self._comparison.path[self._steps]]
+        pulls = -rule.step_sizes(problem, self._steps)[:, None] * np.reshape(slopes, self._moves.shape)
+        strength, effect = (1.0, pulls) if problem.lam is None else (problem.lam, self._effect_of_lambda())
+        biases = self._errors_on_its_own(pulls / self._updates)
         groups = {"": np.flatnonzero(problem.penalised), "the biases": np.flatnonzero(problem.biases)}
         return {
             name: self._estimate(strength * problem.penalised[group].all(), effect, group, biases)
@@ -160,7 +161,12 @@ class Pool:
         return [self._updates * added, self._updates * scaled]
 
     def _estimate(
-        self, declared: float, effect: Floats, group: Positions | slice, biases: list[Floats]
+        self,
+        declared: float,
+        effect: Floats,
+        group: Positions | slice,
+        biases: list[Floats],
+        look_across: bool = True,
     ) -> Estimate:
         """Least squares of the group's misses on the effect that the factor has on each."""
         counts, places, residuals = (rows[:, group] for rows in (self._counts, self._places, self._residuals))
@@ -175,18 +181,17 @@ class Pool:
         chance = DEVIATIONS * math.sqrt(np.vdot(counted * effect, variances))
         # Moves of a few last places are not spread evenly over one, so their errors do not quite cancel.
         uneven = np.vdot(np.abs(counted), np.nan_to_num(places**2 / np.abs(self._moves[:, group]), posinf=0))
-        lasting = np.minimum(self._move_rounding[self._steps], self._lasting_error(group, left)) @ norms(
-            counted
-        )
-        bias = max(0, *(np.sign(shift) * np.vdot(counted, errors[:, group]) for errors in biases))
-        return Estimate(
-            declared, declared + shift, (chance + uneven + lasting) / weight, BIAS_MARGIN * bias / weight
-        )
+        errors = self._move_rounding[self._steps]
+        if look_across and self._counts.any(axis=0).sum() >= FEWEST_WEIGHTS_TO_LOOK_ACROSS:
+            errors = np.minimum(errors, self._lasting_error(group, left))
+        lasting = errors @ norms(counted)
+        bias = max(0, *(np.sign(shift) * np.vdot(counted, rows[:, group]) for rows in biases))
+        worst = MOST_ROUNDINGS * self._updates * np.vdot(np.abs(counted), places) / weight
+        bias = max(BIAS_MARGIN * bias / weight, min(worst, NEGLIGIBLE_BIAS * abs(declared)))
+        return Estimate(declared, declared + shift, (chance + uneven + lasting) / weight, bias)
 
-    def _lasting_error(self, group: Positions | slice, left: Floats) -> Floats | float:
+    def _lasting_error(self, group: Positions | slice, left: Floats) -> Floats:
         """The rounding in each move that does not average out, judged by what the factor leaves unexplained."""
-        if self._residuals.shape[1] < FEWEST_WEIGHTS_TO_LOOK_ACROSS:
-            return math.inf
         across = self._residuals.copy()
         across[:, group] = left
         means = np.nan_to_num((self._counts * across).sum(axis=0) / self._counts.sum(axis=0))

@@ -100,7 +100,12 @@ def _gradient_noise(function: Function, weights: Floats) -> tuple[Floats, float]
         if _varying(long := _quieter_side(function.probe, weights, span)[:, 1:]).any():
             louder = np.maximum(noise, _spread(long))
             return louder, SINGLE.roundoff if louder.max() > COARSER * noise.max() else _roundoff(long)
-    return noise, _roundoff(short[:, 1:]) if answers else DOUBLE_ROUNDOFF
+    if answers:
+        return noise, _roundoff(short[:, 1:])
+    # A constant gradient is rounded the same way all along a line. The terms that cancel in it show further off.
+    far = scales(weights) * generic_direction(len(weights))
+    terms = np.abs(function.probe(np.stack([weights + far, weights - far]))[:, 1:])
+    return noise + DEVIATIONS * DOUBLE_ROUNDOFF * np.nan_to_num(terms, posinf=0).max(axis=0), DOUBLE_ROUNDOFF
 
 
 def _shows_coarser_type(function: Function, weights: Floats, span: float, short: Floats) -> bool:

@@ -162,9 +162,9 @@ def _is_stuck(problem: ErrorFunction, method: Method | None, path: Floats, shown
     if (path[-1] != start).any() or (path != start).any():
         return False
     rounding = math.hypot(*(shown.roundoff * np.abs(start) + shown.resolution))
-    moved = math.dist(train(problem, method, len(path) - 1, start).final, start)
+    due = train(problem, method, len(path) - 1, start)
     # A stable run stays within one rounding of the loop's own, and that within one of the start.
-    return 2 * rounding < moved < math.inf
+    return bool(due.error[-1] <= due.error[0]) and 2 * rounding < math.dist(due.final, start)
 
 
 def _summed(

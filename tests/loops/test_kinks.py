@@ -61,7 +61,9 @@ def test_only_the_other_side_of_a_kink_within_rounding_holds(sample, verdict):
     objective, start, inputs = least_deviations()
     other = inputs[sample] * np.linalg.norm(inputs[3]) / np.linalg.norm(inputs[sample])
     end = start - 0.01 * (objective.gradient(start) + 2 * other)
-    finding = update_rule(objective, pv.Batch(0.01), np.array([start, end], np.float32))
+    path = np.array([start, end, end - 0.01 * objective.gradient(end)], np.float32)
+    assert update_rule(objective, pv.Batch(0.01), path[:2]).verdict == "inconclusive"
+    finding = update_rule(objective, pv.Batch(0.01), path)
     assert finding.verdict == verdict
     assert ("kink" if verdict == "holds" else "jumps") in finding.explanation
 
@@ -70,3 +72,25 @@ def test_a_step_that_is_wrong_by_more_than_the_jump_is_violated():
     objective, start, _ = least_deviations()
     path = np.array([start, start - 0.1 * objective.gradient(start)], np.float32)
     assert update_rule(objective, pv.Batch(0.01), path).verdict == "violated"
+
+
+@pytest.mark.parametrize("steps", [1, 20])
+def test_jumps_in_every_direction_confirm_no_step(steps):
+    best = np.sqrt([2, 3, 5, 7, 11])
+    objective = pv.Objective(
+        lambda w: np.sum((w - best) ** 2 + 3 * abs(w)), lambda w: 2 * (w - best) + 3 * np.sign(w), 5
+    )
+    path = [np.zeros(5), *pv.train(objective, pv.Batch(0.01), steps - 1, 0.013 * 2 * best).weights]
+    assert update_rule(objective, pv.Batch(0.01), path).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_constant_gradient_may_be_summed_in_another_order(seed):
+    inputs, targets = np.random.default_rng(seed).normal(size=(2, 200))
+    objective = pv.Objective(
+        lambda w: abs(inputs * w - targets).sum(), lambda w: np.sign(inputs * w - targets) @ inputs, 1
+    )
+    path = [0.0]
+    for _ in range(5):
+        path.append(path[-1] - 0.003 * np.cumsum((np.sign(inputs * path[-1] - targets) * inputs)[::-1])[-1])
+    assert update_rule(objective, pv.Batch(0.003), path).verdict == "holds"

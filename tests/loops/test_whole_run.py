@@ -5,7 +5,7 @@ from unittest import SkipTest
 import numpy as np
 import pytest
 from support.cases import r1
-from support.loops import random_case, run_loop, update_rule
+from support.loops import data_gradient, random_case, run_loop, update_rule
 
 import pgdverify as pv
 from pgdverify.sweeps.judging import judge_trials
@@ -206,3 +206,32 @@ def test_updates_that_round_away_violate_weights_move():
     finding = pv.check(pv.observe(PROBLEM, pv.Batch(1e-4), path))["weights-move"]
     assert finding.verdict == "violated"
     assert "round away" in finding.explanation
+
+
+@pytest.mark.parametrize("zeros", [1, 10])
+def test_weights_near_zero_at_the_limit_do_not_take_others_rounding_for_a_wrong_sign(zeros):
+    random = np.random.default_rng(0)
+    inputs, best = random.normal(size=(40, 16)), random.normal(size=16) * (np.arange(16) >= zeros)
+    objective = pv.Objective(
+        lambda w: np.sum((inputs @ (w - best)) ** 2) / 2, lambda w: inputs.T @ (inputs @ (w - best)), 16
+    )
+    path = pv.train(objective, pv.Batch(0.01), 5, best + 1e-10).weights.astype(np.float32)
+    assert update_rule(objective, pv.Batch(0.01), path).verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_decay_on_its_own_after_each_sample_holds_in_doubles(seed):
+    problem, _, w = random_case(seed, "online", lam=1e-3)
+    inputs, targets, path = problem.network.inputs, problem.data.targets, [w]
+    for _ in range(30):
+        for j in range(len(targets)):
+            gradient = data_gradient(problem.model, w, inputs[[j]], targets[[j]])
+            w = w * (1 - 0.01 * 2e-3 / len(targets)) - 0.01 * gradient
+        path.append(w)
+    assert update_rule(problem, pv.Online(0.01, 0), path).verdict == "holds"
+
+
+def test_a_part_that_has_had_no_gradient_yet_is_not_left_out():
+    problem, method, start = random_case(0, "batch", lam=0)
+    start[: problem.model.hidden] = 0
+    assert pv.check(pv.observe(problem, None, run_loop(problem, method, start, 1))).ok

@@ -15,9 +15,9 @@ SLIPS = {
 }
 
 
-def number(value: float, unlike: float = 1.0) -> str:
-    """Four digits, or more where those would look like `unlike`."""
-    digits = next((n for n in range(4, 17) if f"{value:.{n}g}" != f"{unlike:.{n}g}"), 4)
+def number(value: float, unlike: float = 1.0, digits: int = 4) -> str:
+    """So many digits, or more where those would look like `unlike`."""
+    digits = next((n for n in range(digits, 17) if f"{value:.{n}g}" != f"{unlike:.{n}g}"), digits)
     return f"{value:.{digits}g}"
 
 
