@@ -128,9 +128,8 @@ def test_a_sweep_sees_a_slow_climb_as_check_does():
     finding = pv.check(pv.train(PROBLEM, method, 2000, start))["monotone"]
     assert finding.verdict == "violated"
     assert "not their sum" in finding.explanation
-    trials = Trials(
-        PROBLEM, method, 2000, np.tile(start, (8, 1)), *np.tile([[method.eta], [PROBLEM.lam], [0]], 8)
-    )
+    values = {"eta": np.full(8, method.eta), "lam": np.full(8, PROBLEM.lam)}
+    trials = Trials(PROBLEM, method, 2000, np.tile(start, (8, 1)), values)
     assert (judge_trials(trials)["verdict"]["monotone"] == code(pv.Verdict.VIOLATED)).all()
 
 

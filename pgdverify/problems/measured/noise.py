@@ -93,7 +93,8 @@ def _gradient_noise(function: Function, weights: Floats) -> tuple[Floats, float]
     short = _quieter_side(function.probe, weights, DOUBLE_SPAN)
     noise = _spread(short[:, 1:])
     answers = _varying(short[:, 1:]).any()
-    for span in SINGLE_SPANS:
+    # The steps of half precision are no noise: they are repeated exactly, and must not widen an allowance.
+    for span in SINGLE_SPANS if function.roundoff <= SINGLE.roundoff else ():
         if (answers or span > SINGLE_SPANS[0]) and not _shows_coarser_type(function, weights, span, short):
             break
         if _varying(long := _quieter_side(function.probe, weights, span)[:, 1:]).any():
