@@ -13,10 +13,10 @@ from pgdverify.claims.evidence import Evidence
 from pgdverify.claims.inequality import told_apart
 from pgdverify.findings import Verdict
 from pgdverify.objectives.parameters import type_name
-from pgdverify.objectives.taylor import HALF, Fault, taylor_test
 from pgdverify.problems.measured.error import Measured
 from pgdverify.problems.measured.function import Function, scales
 from pgdverify.problems.measured.noise import generic_direction
+from pgdverify.problems.measured.taylor import HALF, Fault, taylor_test
 from pgdverify.training.run import Run
 from pgdverify.wording import counted, rounded_up
 

@@ -13,7 +13,6 @@ from pgdverify.arguments import Floats, non_negative, require_memory, whole_numb
 from pgdverify.errors import InputError
 from pgdverify.objectives.parameters import Parameters, one_vector
 from pgdverify.objectives.penalty import CodePenalty, bias_mask, read_penalty
-from pgdverify.objectives.taylor import taylor_test
 from pgdverify.problems.error_function import Arithmetic, Positions
 from pgdverify.problems.measured.error import Measured
 from pgdverify.problems.measured.function import Function, from_callables
@@ -225,9 +224,6 @@ class Objective(Measured):
         settings: dict[str, object] = {"model": self.name, "weights": self.size}
         covered = {"free_biases": not self.penalised.all()} if self.penalty.name else {}
         return settings | covered | self.penalty.settings()
-
-    def gradient_is_wrong(self, weights: Floats) -> bool:
-        return any(taylor_test(function, weights).faults for function in self.functions if function.supplied)
 
 
 def _is_code(penalty: Any) -> bool:

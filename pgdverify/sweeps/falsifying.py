@@ -21,7 +21,7 @@ from pgdverify.sweeps import shrinking
 from pgdverify.sweeps.axes import USUAL, symbol, varied
 from pgdverify.sweeps.case import FALSIFIABLE, Case
 from pgdverify.sweeps.confirming import Confirmation, confirm
-from pgdverify.sweeps.plan import require_steps
+from pgdverify.sweeps.plan import require_gradient, require_steps
 from pgdverify.sweeps.pytest_case import pytest_source
 from pgdverify.sweeps.search import Space, Span, generations
 from pgdverify.training.run import Run
@@ -96,7 +96,7 @@ def falsify(
     }
     if not isinstance(claim, str) or claim not in FALSIFIABLE:
         raise InputError(f"claim is {claim!r}; use one of the conclusions: {', '.join(FALSIFIABLE)}")
-    with_parameters(problem, method, **{name: ends.low for name, ends in spans.items()})
+    lowest = with_parameters(problem, method, **{name: ends.low for name, ends in spans.items()})
     highest = with_parameters(problem, method, **{name: ends.high for name, ends in spans.items()})
     steps = require_steps(whole_number("steps", steps, least=1))
     space = Space(*highest, steps, spans, require_scale(start_scale), flag("vary_data", vary_data))
@@ -111,6 +111,8 @@ def falsify(
         raise InputError(
             f"{made.unpromised} So {claim} cannot be judged; use finite, monotone or weight-bound"
         )
+    for corner, _ in (lowest, highest):
+        require_gradient(corner, start_scale)
     hunt = _Hunt(space, FALSIFIABLE[claim], flag("shrink", shrink), positive("time_limit", time_limit))
     return hunt.search(whole_number("runs", runs, least=1), whole_number("seed", seed, least=0))
 

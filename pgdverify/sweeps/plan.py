@@ -182,7 +182,19 @@ def make_plan(
             with_parameters(problem, method, **{name: value})
     plan = Plan(problem, method, require_steps(steps), axes, _seeds(seeds), require_scale(start_scale))
     _require_table(plan.runs, problem.size)
+    for end in (np.min, np.max):
+        corner, _ = with_parameters(problem, method, **{name: end(values) for name, values in axes.items()})
+        require_gradient(corner, plan.start_scale)
     return plan
+
+
+def require_gradient(problem: ErrorFunction, start_scale: float) -> None:
+    """`gradient-correct` is not judged on each of many runs, so it is tested at the first start."""
+    if problem.gradient_is_wrong(random_start(problem.size, 0, start_scale)):
+        raise InputError(
+            "the supplied gradient is not the derivative of E; "
+            "check one run, whose gradient-correct says where, and correct it"
+        )
 
 
 def require_steps(steps: int) -> int:

@@ -14,6 +14,7 @@ from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.problems.measured.function import Function, length, lengths
 lazy from pgdverify.problems.measured.curvature import Hessian, step_constants
 lazy from pgdverify.problems.measured.noise import NoiseMeter, gradient_roundoff
+lazy from pgdverify.problems.measured.taylor import taylor_test
 
 # C_m is given only if its error is below this share of it, or of the curvature that the step size tolerates.
 CONSTANT_SHARE = 1e-2
@@ -55,6 +56,9 @@ class Measured(ErrorFunction):
         penalties, pulls = self.penalty.evaluate(states, self.penalised)
         slopes = np.add(slopes, pulls, out=gradients)
         return History(errors + penalties, lengths(slopes), lengths(states), errors)
+
+    def gradient_is_wrong(self, weights: Floats) -> bool:
+        return any(taylor_test(function, weights).faults for function in self.functions if function.supplied)
 
     def precision_at(self, weights: Floats) -> float:
         return max(gradient_roundoff(function, weights) for function in self.functions)
