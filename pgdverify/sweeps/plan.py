@@ -129,6 +129,9 @@ class Plan:
                 f"a store cannot tell whether the {self.problem.describe()} has changed; leave store out"
             )
         (parts, data), axes = definition, {name: values.tolist() for name, values in self.axes.items()}
+        parts = parts | {"method": self.method}
+        for name in (type(part).__name__ for part in parts.values() if not part.built_in):
+            raise InputError(f"a store cannot tell whether the code of {name} has changed; leave store out")
         shared = {
             "data": _digest(data.inputs, data.targets),
             "steps": self.steps,
@@ -136,7 +139,7 @@ class Plan:
             "start_scale": self.start_scale,
         }
         if beyond_usual(axes) or not engine_for(self.problem, self.method).tuned:
-            records = {family: record_of(part) for family, part in (parts | {"method": self.method}).items()}
+            records = {family: record_of(part) for family, part in parts.items()}
             fixed = {
                 family: {key: value for key, value in record.items() if key not in axes}
                 for family, record in records.items()

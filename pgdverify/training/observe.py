@@ -28,6 +28,9 @@ from pgdverify.problems.error_function import ErrorFunction
 from pgdverify.training.run import Run
 from pgdverify.training.train import train
 
+# A penalty and its multiple agree to this share, which leaves room for terms that cancel.
+SAME_PENALTY = 1e-12
+
 
 def observe(
     problem: ErrorFunction,
@@ -181,6 +184,8 @@ def _summed(
     samples = problem.samples
     lam = numbers(problem.penalty)["lam"] * samples
     summed = problem.with_lam(lam)
+    if not problem.penalty.built_in:
+        _require_multiple(problem, summed, path)
     note = f"The loop averages its loss over {samples:,} samples. As a sum, its λ is {lam:.6g}"
     if method is None:
         return summed, None, (f"{note}.",)
@@ -193,6 +198,23 @@ def _summed(
         reading = f"It divides each sample's update by J, so η₀ is {divided.eta:.6g}{beta}."
         return summed, divided, (f"{note}. {reading}",)
     return summed, method, (f"{note}. Each update is a mean over one sample, so η₀ and β stand.",)
+
+
+@np.errstate(all="ignore")
+def _require_multiple(problem: ErrorFunction, summed: ErrorFunction, path: Floats) -> None:
+    """That `lam` is a factor of the whole penalty, in its value and its gradient, all along the path."""
+    for block in np.array_split(path, math.ceil(len(path) / block_steps(problem.size))):
+        states = block[np.isfinite(block).all(axis=1)]
+        declared, restated = (
+            np.column_stack(form.penalty.evaluate(states, form.penalised)) for form in (problem, summed)
+        )
+        misses = np.abs(restated / problem.samples - declared).max(axis=1)
+        sizes = np.abs(declared).max(axis=1) + np.finfo(float).tiny
+        if (np.isfinite(misses) & (misses > SAME_PENALTY * sizes)).any():
+            raise InputError(
+                f'reduction is "mean", but lam is not a factor of all of {type(problem.penalty).__name__}, '
+                "so it cannot be restated for a sum; make it one, or let the loop sum its loss"
+            )
 
 
 def _first_miss(problem: ErrorFunction, method: Method, path: Floats) -> float:

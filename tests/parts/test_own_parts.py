@@ -39,3 +39,21 @@ def test_the_zero_of_a_wrong_gradient_is_no_minimum(slope, verdict):
 def test_a_wrong_gradient_is_not_searched(search):
     with pytest.raises(pv.InputError, match="not the derivative of E"):
         search(linear(Ridge(0.0, slope=1)), pv.Batch(0.01), steps=5, lam=[0.1, 0.5])
+
+
+def test_a_sweep_of_code_that_may_change_is_not_stored(tmp_path):
+    @dataclass(frozen=True)
+    class Mine(pv.Method):
+        pass
+
+    for penalty, method, name in (Ridge(0.1), pv.Batch(0.1), "Ridge"), (pv.L2(0.1), Mine(0.1), "Mine"):
+        with pytest.raises(pv.InputError, match=f"whether the code of {name} has changed"):
+            pv.sweep(linear(penalty), method, 2, seeds=1, store=tmp_path)
+
+
+def test_a_mean_is_restated_only_if_lam_scales_the_whole_penalty():
+    path = pv.train(linear(Ridge(0.3)), pv.Batch(0.1), 10).weights
+    run = pv.observe(linear(Ridge(0.1)), pv.Batch(0.3), path, reduction="mean")
+    assert pv.check(run)["update-rule"].verdict == "holds"
+    with pytest.raises(pv.InputError, match="lam is not a factor of all of Ridge"):
+        pv.observe(linear(Ridge(0.1, extra=1e-6)), pv.Batch(0.3), path, reduction="mean")
