@@ -65,7 +65,10 @@ def theorem_for(problem: ErrorFunction, method: Method | None) -> ConvergenceThe
     for theorem in THEOREMS:
         if theorem.covers(problem, method):
             return theorem
-    subject = "this method on this problem" if problem.smooth else "an E with kinks"
+    subject = "an E with kinks" if problem.kinked else "this method on this problem"
+    if problem.kinked and not any(part.built_in for part in problem.kinked):
+        names = " and ".join(type(part).__name__ for part in problem.kinked)
+        subject = f"an E that may have kinks. If it has none, set smooth = True in {names}"
     return Uncovered(f"No theorem here covers {subject}.")
 
 

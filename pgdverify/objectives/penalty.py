@@ -22,6 +22,7 @@ class CodePenalty(Penalty):
     """A function of all the weights, which no file can hold."""
 
     name = ""
+    smooth = True
     function: Function
     level_bound: Callable[[float], float | None] | None = None
     text: str = "code"

@@ -51,9 +51,9 @@ class ErrorFunction(ABC):
         return self.penalty.decay
 
     @property
-    def smooth(self) -> bool:
-        """Whether none of its parts is known to have a kink."""
-        return self.penalty.smooth
+    def kinked(self) -> list[Part]:
+        """The parts that do not say that they are smooth."""
+        return [] if self.penalty.smooth else [self.penalty]
 
     @property
     def kernels(self) -> Network | None:

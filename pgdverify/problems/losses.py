@@ -16,7 +16,7 @@ class Loss(Part, ABC):
     """`outputs` has one row a run and one column a sample. The loss's own numbers may be columns beside it."""
 
     family = "loss"
-    smooth: ClassVar[bool] = True
+    smooth: ClassVar[bool] = False
     """Whether the slope is continuous, which the theorems on gradient descent assume."""
     output: ClassVar[Activation | None] = None
     """The activation that the model's output must have, if the loss needs a certain one."""
@@ -41,6 +41,7 @@ class SquaredError(Loss):
     """½ (target − output)²."""
 
     name = "squared-error"
+    smooth = True
     curvature = 1.0
 
     def value(self, outputs: Floats, targets: Floats) -> Floats:
@@ -61,6 +62,7 @@ class CrossEntropy(Loss):
     """
 
     name = "cross-entropy"
+    smooth = True
     output = Identity()
     target_range = (0.0, 1.0)
     curvature = 0.25

@@ -24,6 +24,8 @@ class Model(Part, ABC):
     """An `inputs` that is a number counts the data's columns. An array of inputs has the bias column too."""
 
     family = "model"
+    smooth: ClassVar[bool] = False
+    """Whether the outputs' gradient is continuous, which the theorems on gradient descent assume."""
     sequential: ClassVar[bool] = False
     """Whether a sample's output depends on the samples before it."""
     bias: bool = False
@@ -89,6 +91,7 @@ class RecurrentNeuron(Model):
     """ζ^j = g(w₀ζ^{j−1} + w·ξ^j) from ζ⁰ = 0. Weight order: feedback, inputs, bias."""
 
     name = "recurrent"
+    smooth = True
     sequential = True
     activation: Activation = setting(Logistic(), _activation)
     bias: bool = True
@@ -140,6 +143,7 @@ class FeedForward(Model):
     """
 
     name = "feedforward"
+    smooth = True
     hidden: int = setting(3, lambda name, value: whole_number(name, value, least=1), "hidden units")
     activation: Activation = setting(Logistic(), _activation)
     output: Activation | None = setting(None, lambda name, g: None if g is None else _activation(name, g))
@@ -211,6 +215,7 @@ class Linear(Model):
     """w·ξ, with no hidden layer and no activation. Weight order: inputs, bias."""
 
     name = "linear"
+    smooth = True
     bias: bool = True
 
     def size(self, inputs: int) -> int:

@@ -16,7 +16,7 @@ class Penalty(Part, ABC):
     """`w` holds the penalised weights, one row a run. The penalty's own numbers may be columns beside them."""
 
     family = "penalty"
-    smooth: ClassVar[bool] = True
+    smooth: ClassVar[bool] = False
     """Whether the gradient is continuous, which the theorems on gradient descent assume."""
     is_quadratic: ClassVar[bool] = False
     """Whether it is λ‖w‖², for which the papers' inequalities have a term of their own."""
@@ -57,6 +57,7 @@ class L2(Penalty):
     """λ‖w‖², with no factor ½. `biases=False` leaves the biases out of the norm."""
 
     name = "l2"
+    smooth = True
     is_quadratic = True
     lam: float = setting(check=non_negative)
     biases: bool = True
@@ -83,7 +84,6 @@ class L1(Penalty):
     """λ Σ |w_i|. At 0 its slope is taken as 0, as PyTorch takes it."""
 
     name = "l1"
-    smooth = False
     lam: float = setting(check=non_negative)
     biases: bool = True
 

@@ -57,8 +57,8 @@ class Problem(Measured):
         return int(self.data.inputs.shape[1])
 
     @property
-    def smooth(self) -> bool:
-        return self.penalty.smooth and self.loss.smooth
+    def kinked(self) -> list[Part]:
+        return [part for part in (self.model, self.loss, self.penalty) if not part.smooth]
 
     @property
     def kernels(self) -> Network | None:

@@ -57,3 +57,32 @@ def test_a_mean_is_restated_only_if_lam_scales_the_whole_penalty():
     assert pv.check(run)["update-rule"].verdict == "holds"
     with pytest.raises(pv.InputError, match="lam is not a factor of all of Ridge"):
         pv.observe(linear(Ridge(0.1, extra=1e-6)), pv.Batch(0.3), path, reduction="mean")
+
+
+@dataclass(frozen=True)
+class Absolute(pv.Loss):
+    def value(self, outputs, targets):
+        return abs(outputs - targets)
+
+    def slope(self, outputs, targets):
+        return np.sign(outputs - targets)
+
+
+@dataclass(frozen=True)
+class Rectifier(pv.Model):
+    size, parts, describe = pv.Linear.size, pv.Linear.parts, pv.Linear.describe
+
+    def forward(self, weights, inputs):
+        sums = np.matvec(inputs, weights)
+        return np.maximum(sums, 0), lambda slopes: np.vecmat(slopes * (sums > 0), inputs)
+
+
+def test_no_theorem_covers_a_part_that_does_not_say_it_is_smooth():
+    problems = {
+        "Absolute": linear(pv.L2(0.1), loss=Absolute()),
+        "Rectifier": pv.Problem(Rectifier(), DATA, pv.L2(0.1)),
+    }
+    for name, problem in problems.items():
+        finding = pv.check(pv.train(problem, pv.Batch(0.05), 30))["monotone"]
+        assert finding.verdict == "not-applicable"
+        assert f"set smooth = True in {name}." in finding.explanation

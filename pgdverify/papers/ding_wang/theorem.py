@@ -87,7 +87,7 @@ class DingWang(ConvergenceTheorem):
     def covers(self, problem: ErrorFunction, method: Method) -> bool:
         descends = method.sampling.whole and method.schedule.constant and method.rule.plain
         # With a kink there is no constant C, and descent with a fixed η need not settle.
-        return descends and problem.smooth
+        return descends and not problem.kinked
 
     def stated(self, lemmas: bool = False) -> tuple[Claim, ...]:
         return _CLAIMS + LEMMAS if lemmas else _CLAIMS
