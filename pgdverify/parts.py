@@ -51,6 +51,8 @@ class Part:
         for item in fields(self):
             if check := item.metadata.get("check") or _CHECKS.get(type_of(item)):
                 object.__setattr__(self, item.name, check(item.name, getattr(self, item.name)))
+            elif not self.built_in:
+                object.__setattr__(self, item.name, _plain(item.name, getattr(self, item.name)))
 
     @property
     def built_in(self) -> bool:
@@ -91,6 +93,11 @@ def require_part(family: type[Part], value: object) -> None:
     if not isinstance(value, family):
         names = " or ".join(f"{kind.__name__}(...)" for kind in kinds(family).values())
         raise InputError(f"{family.family} is {value!r}; use {names}")
+    if not value.built_in:
+        # Its own __post_init__ may have left out the checks.
+        for name, item in _values(value):
+            if name not in numbers(value):
+                _plain(name, item)
 
 
 def record_of(part: Part) -> dict[str, Any]:
@@ -161,6 +168,22 @@ def with_columns[P: Part](part: P, values: Mapping[str, Floats]) -> P:
 def rows_of[P: Part](part: P, runs: slice) -> P:
     """The part for some of its runs."""
     return with_columns(part, {name: np.asarray(x)[runs] for name, x in numbers(part).items() if np.ndim(x)})
+
+
+def _plain(name: str, value: Any, nested: bool = False) -> Any:
+    """The value as it comes back from a file, in which a tuple is a list."""
+    if isinstance(value, tuple | list):
+        return tuple(_plain(name, item, nested=True) for item in value)
+    if isinstance(value, np.number | np.bool_):
+        value = value.item()
+    if isinstance(value, float):
+        return finite_number(name, value)
+    if isinstance(value, int | str | None) or (isinstance(value, Part) and not nested):
+        return value
+    raise InputError(
+        f"{name} holds a value of type {type(value).__name__}, which a part cannot compare or save; "
+        "use a number, a string or a tuple of them"
+    )
 
 
 def _values(part: Part) -> list[tuple[str, Any]]:

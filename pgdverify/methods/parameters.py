@@ -22,7 +22,9 @@ def parameters(problem: ErrorFunction, method: Method | None) -> dict[str, float
 def with_parameters[E: ErrorFunction, M: Method](problem: E, method: M, /, **values: Any) -> tuple[E, M]:
     known = parameters(problem, method)
     for name in values.keys() - known.keys():
-        raise InputError(f"neither the problem nor the method has {name}; they have {', '.join(known)}")
+        raise InputError(
+            f"{name!r} cannot vary; the float fields of the method, penalty and loss can: {', '.join(known)}"
+        )
 
     def changed[P: Part](part: P) -> P:
         own = {name: values[name] for name in numbers(part).keys() & values.keys()}

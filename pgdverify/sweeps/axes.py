@@ -35,7 +35,9 @@ def varied(
             raise InputError(
                 f"beta is given, but {kind} has a constant step size; leave it out or use Online"
             )
-        raise InputError(f"neither the problem nor the method has {name!r}; they have {', '.join(own)}")
+        raise InputError(
+            f"{name!r} cannot vary; the float fields of the method, penalty and loss can: {', '.join(own)}"
+        )
     return {name: own[name] for name in USUAL if name in own} | given
 
 

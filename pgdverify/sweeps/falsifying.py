@@ -130,8 +130,9 @@ def _reach(finding: Finding) -> str:
         return f" No theorem here promises {finding.claim} of this run, so it contradicts none."
     if not finding.unmet:
         return ""
+    source = finding.source.replace("by analogy", "the analogy")
     return (
-        f" The run does not meet {' or '.join(finding.unmet)}, so it is no counterexample to {finding.source}: "
+        f" The run does not meet {' or '.join(finding.unmet)}, so it is no counterexample to {source}: "
         f"it shows that {finding.claim} can fail outside the hypotheses."
     )
 

@@ -86,3 +86,24 @@ def test_no_theorem_covers_a_part_that_does_not_say_it_is_smooth():
         finding = pv.check(pv.train(problem, pv.Batch(0.05), 30))["monotone"]
         assert finding.verdict == "not-applicable"
         assert f"set smooth = True in {name}." in finding.explanation
+
+
+def test_fields_come_back_equal_or_are_refused(tmp_path, monkeypatch):
+    penalty = Ridge(0.1, centre=tuple(np.arange(2)))
+    pv.train(linear(penalty), pv.Batch(0.1), 2).save(file := tmp_path / "run.npz")
+    assert pv.load(file).problem.penalty == penalty
+    with pytest.raises(pv.InputError, match="centre holds a value of type ndarray"):
+        Ridge(0.1, centre=np.ones(2))
+    monkeypatch.setattr(Ridge, "__post_init__", lambda self: None)
+    with pytest.raises(pv.InputError, match="centre holds a value of type ndarray"):
+        linear(Ridge(0.1, centre=np.ones(2)))
+
+
+def test_only_floats_vary():
+    with pytest.raises(pv.InputError, match="'slope' cannot vary; the float fields"):
+        pv.sweep(linear(Ridge(0.1)), pv.Batch(0.1), 2, over={"slope": [1, 2]})
+
+
+def test_a_counterexample_names_the_analogy():
+    result = pv.falsify(linear(Ridge(0.1)), pv.Batch(5), steps=3, runs=4, shrink=False)
+    assert "no counterexample to the analogy with Theorem 1(a)" in result.explanation
