@@ -258,6 +258,10 @@ class PathComparison:
         self.spent += CALL_COST + ARRAY_COST * ends.size
         if not rule.online:
             gradients = self._gradients(rule, starts)
+            if rule.penalty != 1:
+                self.spent += cost
+                pulls = problem.penalty.evaluate(starts, problem.penalised)[1]
+                gradients = gradients + (rule.penalty - 1) * pulls
             kernels.faulty_steps.batch_steps(rule, rule.terms(problem), ends, gradients, step_sizes, velocity)
             return ends
         assert problem.kernels

@@ -43,6 +43,8 @@ class Rule:
     lam: float
     rate: float = 1.0
     data: float = 1.0
+    penalty: float = 1.0
+    """Multiplies a penalty that is part of F."""
 
     other_biases: bool = False
     """The biases are penalised if they were declared free, and the reverse."""

@@ -107,3 +107,13 @@ def test_only_floats_vary():
 def test_a_counterexample_names_the_analogy():
     result = pv.falsify(linear(Ridge(0.1)), pv.Batch(5), steps=3, runs=4, shrink=False)
     assert "no counterexample to the analogy with Theorem 1(a)" in result.explanation
+
+
+@pytest.mark.parametrize("kind", [pv.L1, Ridge])
+@pytest.mark.parametrize(
+    ("lam", "fault"), [(0, "missing"), (0.05, "off by a factor of 0.5"), (0.37, "off by a factor of 3.7")]
+)
+def test_a_factor_on_any_penalty_is_named(kind, lam, fault):
+    path = pv.train(linear(kind(lam)), pv.Batch(0.1), 20).weights
+    finding = pv.check(pv.observe(linear(kind(0.1)), pv.Batch(0.1), path))["update-rule"]
+    assert f"Likely cause: the penalty is {fault}. That fits every step" in finding.explanation

@@ -94,6 +94,7 @@ def _rivals(fitter: Fitter) -> Iterator[list[Cause]]:
     causes = [cause for cause in causes if cause.score <= max(RIVAL_RATIO * best, ONE_ROUNDING)]
     for complexity in sorted({cause.complexity for cause in causes}):
         yield sorted((cause for cause in causes if cause.complexity == complexity), key=lambda c: c.score)
+    yield from ([cause] for cause in _other_strengths(fitter))
     if cause := _other_schedule(fitter):
         yield [cause]
     yield from ([cause] for cause in coordinate_causes(fitter))
@@ -113,6 +114,17 @@ def _confirmed(fitter: Fitter, rivals: list[Cause]) -> str | None:
         reach = "the first step" if count == 1 else f"the first {count:,} steps"
     verdict = "That fits" if len(tested) == 1 else "Each fits"
     return f"Likely cause: {'; or else '.join(sorted(tested))}. {verdict} {reach} to within rounding."
+
+
+def _other_strengths(fitter: Fitter) -> Iterator[Cause]:
+    """A factor on any penalty but λ‖w‖², whose λ is among the uniform causes."""
+    if fitter.problem.penalty.is_quadratic:
+        return
+    for factor in (0.0, 0.5, 2.0, fitter.fit(fitter.declared, "penalty").penalty):
+        rule = replace(fitter.declared, penalty=factor)
+        if (score := fitter.passing_score(rule, numbers=1)) is not None:
+            fault = f"off by a factor of {number(factor)}" if factor else "missing"
+            yield Cause(f"the penalty is {fault}", rule, score)
 
 
 def _other_schedule(fitter: Fitter) -> Cause | None:
