@@ -112,7 +112,7 @@ def test_an_overflow_is_returned_without_a_warning(recwarn):
         (lambda: pv.train(BOWL, pv.Online(0.1), 1), "it has no samples"),
         (
             lambda: pv.train_many(BOWL, pv.Batch(0.1), 1, starts(BOWL), momentum=0.5),
-            "has momentum; they have eta",
+            "'momentum' cannot vary; .* can: eta",
         ),
         (
             lambda: pv.train_many(BOWL, pv.SGD(0.1), 1, starts(BOWL, 2), momentum=[0, -1]),

@@ -97,7 +97,7 @@ def test_a_store_takes_format_2_only_when_it_must(tmp_path):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"over": {"mass": [1]}}, "has 'mass'; they have eta, momentum"),
+        ({"over": {"mass": [1]}}, "'mass' cannot vary; .* can: eta, momentum"),
         ({"over": {"momentum": [0.5, -1]}}, "momentum is -1"),
         ({"over": {"eta": [1]}}, "twice"),
         ({"over": [0, 1]}, "over is a list"),
