@@ -20,13 +20,15 @@ def in_own_arithmetic(comparison: PathComparison) -> PathComparison:
     A kink can put a float32 gradient far from the exact one, but the same arithmetic takes the same side.
     """
     steps = np.unique([0, comparison.steps // 2, comparison.steps - 1])
-    best, most = comparison, 0
+    best, most = comparison, (0, 0)
     for arithmetic in comparison.problem.arithmetics():
-        candidate = comparison.computed_in(arithmetic)
-        # A faulty loop may have taken just one of these steps rightly, as momentum does its first.
-        if (matched := int((_unexplained(candidate, steps) <= comparison.rounding(steps)).sum())) > most:
+        candidate, allowances = comparison.computed_in(arithmetic), comparison.rounding(steps)
+        misses = norms(candidate.residuals(candidate.declared, steps))
+        # A faulty loop may have taken just one of these steps rightly, as momentum does its first, or none.
+        matched = int((misses <= allowances).sum()), int((_unexplained(candidate, steps) <= allowances).sum())
+        if matched > most:
             best, most = candidate, matched
-        if 2 * most > len(steps):
+        if most[0] == len(steps):
             break
     return best
 

@@ -69,8 +69,9 @@ class Audit:
     @cached_property
     @np.errstate(all="ignore")
     def suspected_type(self) -> str | None:
-        """A coarser type that could have given these gradients, where no known arithmetic or cause does."""
-        if self.steps.failure is None or self.replayed_mixed:
+        """A coarser type that could have given these gradients, where no cause does."""
+        # Even a repeated arithmetic may be the loop's only nearly, as when it accumulates its batch in pieces.
+        if self.steps.failure is None:
             return None
         name = coarser_type(self.comparison, self.misses, self.steps.failure.step)
         return None if name is None or self.diagnosis.fits else name

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.real_loops import verdicts
 
 import pgdverify as pv
 
@@ -243,3 +244,20 @@ def test_a_bias_before_batch_norm_is_no_alarm_without_a_method():
     report = loop(model.train(), sgd(model, lr=1e-3), None, problem=objective)
     assert report["weights-move"].verdict == "inconclusive"
     assert "never changes 0.bias" in report["weights-move"].explanation
+
+
+@pytest.mark.parametrize("eta", [1e-5, 3e-5, 1e-4, 3e-4, 1e-3, 0.1])
+def test_autocast_with_accumulation_raises_no_alarm_however_nearly_it_is_repeated(eta):
+    model = nn.Sequential(*network(torch.float32)[:3])
+    inputs, targets = torch.tensor(DATA.inputs).float(), torch.tensor(DATA.targets[:, None]).float()
+    recorder = pv.Recorder(from_torch(model, inputs, targets), pv.Batch(eta), model)
+    optimiser = sgd(model, lr=eta, weight_decay=2 * LAM)
+    for _ in range(20):
+        optimiser.zero_grad()
+        for rows in (slice(3), slice(3, None)):
+            with torch.autocast("cpu", torch.bfloat16):
+                value = half_squares(model(inputs[rows]), targets[rows])
+            value.backward()
+        optimiser.step()
+        recorder.record(model)
+    assert verdicts(recorder.run(), "update-rule") != ["violated"]
