@@ -105,7 +105,7 @@ def test_a_store_resumes(cli):
         ("sweep --data or --seeds many", "--seeds is 'many'"),
         ("sweep --data or --csv missing/table.csv", "does not exist"),
         ("sweep --data or --over momentum", "give each name once"),
-        ("sweep --data or --over momentum=0.9", "has 'momentum'"),
+        ("sweep --data or --over momentum=0.9", "'momentum' cannot vary"),
         ("falsify --eta 5:1", "low < high"),
         ("falsify --data or --beta 1", "--slope"),
         ("falsify --claim step-size", "invalid choice"),
