@@ -47,13 +47,20 @@ class Spectrum:
             spectrum = self._rescaled(np.abs(np.diag(self._hessian)))
             spectrum._hessian = self._hessian
             return spectrum
-        spectrum, random = self, np.random.default_rng(0)
+        spectrum, random, earlier = self, np.random.default_rng(0), math.inf
         for _ in range(MOST_ROUNDS):
-            products = [spectrum.product(random.standard_normal(len(self.units))) for _ in range(ROW_PROBES)]
+            # In one call, which gives each direction a SIMD lane.
+            probes = random.standard_normal((ROW_PROBES, len(self.units))) * spectrum.units
+            products = spectrum.units * self._problem.hessian_products(self._weights, probes)
             rows = np.hypot.reduce(products) / math.sqrt(ROW_PROBES)
-            if not rows.max() > ROW_SPREAD * rows.min(initial=math.inf, where=rows > 0):
+            spread = rows.max() / rows.min(initial=math.inf, where=rows > 0)
+            if not spread > ROW_SPREAD:
                 return self._rescaled(rows.max() / spectrum.units**2)
             spectrum = self._rescaled(rows / spectrum.units**2)
+            # Among many rows, the estimates' own scatter is wider than that, and no round narrows it.
+            if spread > earlier**0.75:
+                break
+            earlier = spread
         return spectrum
 
     def _rescaled(self, curvatures: Floats) -> Spectrum:
